@@ -1,0 +1,47 @@
+//! The arguments that every reading command takes.
+
+use std::num::NonZero;
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+use feedrace::{Bytes, Compression, Dataset, Pool, Spec};
+
+use crate::output::Failure;
+
+#[derive(Args)]
+pub(crate) struct Input {
+    /// Paths, folders, quoted globs, shard patterns such as train@8, or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+
+    /// Force a compression [default: told from the content]
+    #[arg(long, value_name = "none|gzip|zlib")]
+    compression: Option<Compression>,
+
+    /// Worker threads [default: one for each core]
+    #[arg(long, value_name = "N")]
+    threads: Option<NonZero<usize>>,
+}
+
+impl Input {
+    /// The records, one file after another.
+    pub(crate) fn records(&self) -> Dataset<Bytes> {
+        Dataset::tfrecord_as(&self.files, self.compression).with_pool(self.pool())
+    }
+
+    /// The records of `width` files at a time, in turn.
+    pub(crate) fn interleaved(&self, width: usize) -> Dataset<Bytes> {
+        let compression = self.compression;
+        let read = move |file| Dataset::tfrecord_as(file, compression);
+        Dataset::list_files(&self.files).interleave(width, read).with_pool(self.pool())
+    }
+
+    pub(crate) fn pool(&self) -> Pool {
+        self.threads.map_or_else(Pool::shared, |threads| Pool::new(threads.get()))
+    }
+}
+
+/// A spec that cannot be read is a wrong call, whatever the reason.
+pub(crate) fn load_spec(path: &Path) -> Result<Spec, Failure> {
+    Spec::load(path).map_err(Failure::Call)
+}

@@ -1,0 +1,150 @@
+//! From what a user types to a list of files.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use feedrace_ops::{Error, Result, error};
+use walkdir::WalkDir;
+
+/// Suffixes of the files that describe records and often lie beside them.
+const SIDECAR_SUFFIXES: &[&str] =
+    &["json", "txt", "md", "yaml", "yml", "pbtxt", "idx", "index", "tfindex", "crc"];
+
+/// Paths, folders, globs and shard patterns, to be read in the order given.
+///
+/// | Entry | Stands for |
+/// | --- | --- |
+/// | a file or pipe that exists | itself, whatever its name holds |
+/// | a folder | the files in and below it, sorted, except names that start with `.` or `_` and notes such as `.json`, `.txt`, `.md` and `.idx` |
+/// | `train-*.tfrecord`, `data/**/part-?` | its matches, sorted; a wildcard never matches a leading `.` |
+/// | `train@8`, `train@8.gz` | `train-00000-of-00008` to `train-00007-of-00008`, with the suffix |
+/// | `-` | standard input |
+///
+/// ```
+/// use feedrace::Files;
+///
+/// let files = Files::from(["train@2.gz", "extra.tfrecord"]).expand();
+/// let names: Vec<_> = files.into_iter().collect::<Result<_, _>>()?;
+/// assert_eq!(names[1].to_str(), Some("train-00001-of-00002.gz"));
+/// assert_eq!(names.len(), 3);
+/// # feedrace::Result::<()>::Ok(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Files(Vec<PathBuf>);
+
+impl Files {
+    /// The entry that stands for standard input.
+    pub const STDIN: &str = "-";
+
+    /// Lists the files. An entry that stands for none gives an error in its place.
+    ///
+    /// A plain path is listed even if it does not exist; opening it tells why.
+    pub fn expand(&self) -> Vec<Result<PathBuf>> {
+        if self.0.is_empty() {
+            return vec![Err(error!(NoFiles, "the list of files is empty"))];
+        }
+        self.0.iter().flat_map(|entry| expand(entry)).collect()
+    }
+}
+
+fn expand(entry: &Path) -> Vec<Result<PathBuf>> {
+    let fail = |error: Error| vec![Err(error.in_file(entry.display()))];
+    let or_fail = |files: Vec<_>, reason| match files.is_empty() {
+        true => fail(error!(NoFiles, "{reason}")),
+        false => files,
+    };
+    let text = entry.to_str().unwrap_or_default();
+    match entry.metadata() {
+        _ if text == Files::STDIN => vec![Ok(entry.to_owned())],
+        Ok(found) if found.is_dir() => or_fail(walk(entry), "the folder holds no record files"),
+        Ok(_) => vec![Ok(entry.to_owned())],
+        Err(_) if text.contains("://") => fail(error!(Io, "URLs cannot be read; use a local path")),
+        Err(_) if text.contains(['*', '?', '[']) => match matches(text) {
+            Ok(files) => or_fail(files, "no files match this pattern"),
+            Err(bad) => fail(error!(InvalidArgument, "not a valid glob: {}", bad.msg)),
+        },
+        Err(_) => match shard_paths(entry) {
+            Some(shards) => shards.map(Ok).collect(),
+            None => vec![Ok(entry.to_owned())],
+        },
+    }
+}
+
+fn matches(pattern: &str) -> Result<Vec<Result<PathBuf>>, glob::PatternError> {
+    let options =
+        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    let mut files = Vec::new();
+    let mut folder: Option<PathBuf> = None;
+    for found in glob::glob_with(pattern, options)? {
+        match found {
+            // `**` matches a folder and then what is in it, which must not be listed twice.
+            Ok(path) if folder.as_ref().is_some_and(|folder| path.starts_with(folder)) => {}
+            Ok(path) if path.is_dir() => files.extend(walk(folder.insert(path))),
+            Ok(path) => files.push(Ok(path)),
+            Err(failure) => {
+                let path = failure.path().to_owned();
+                files.push(Err(Error::from(io::Error::from(failure)).in_file(path.display())));
+            }
+        }
+    }
+    Ok(files)
+}
+
+fn walk(folder: &Path) -> Vec<Result<PathBuf>> {
+    let is_hidden = |entry: &walkdir::DirEntry| {
+        entry.depth() > 0 && matches!(entry.file_name().as_encoded_bytes(), [b'.' | b'_', ..])
+    };
+    let is_sidecar = |path: &Path| {
+        path.extension().is_some_and(|suffix| SIDECAR_SUFFIXES.iter().any(|&known| suffix == known))
+    };
+    let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
+    entries
+        .filter_entry(|entry| !is_hidden(entry))
+        .filter_map(|found| match found {
+            Ok(entry) if entry.file_type().is_dir() || is_sidecar(entry.path()) => None,
+            Ok(entry) => Some(Ok(entry.into_path())),
+            Err(failure) => {
+                Some(Err(Error::from(io::Error::from(failure)).in_file(folder.display())))
+            }
+        })
+        .collect()
+}
+
+/// The names behind `name@8` or `name@8.suffix`, if `pattern` has that form.
+pub(crate) fn shard_paths(pattern: &Path) -> Option<impl Iterator<Item = PathBuf>> {
+    let (stem, rest) = pattern.file_name()?.to_str()?.rsplit_once('@')?;
+    let (digits, suffix) = rest.split_at(rest.find('.').unwrap_or(rest.len()));
+    let count = digits.parse::<u32>().ok().filter(|count| (1..=1_000_000).contains(count))?;
+    let name = move |shard| format!("{stem}-{shard:05}-of-{count:05}{suffix}");
+    Some((0..count).map(move |shard| pattern.with_file_name(name(shard))))
+}
+
+macro_rules! from_one_path {
+    ($($type:ty),*) => {$(
+        impl From<$type> for Files {
+            fn from(entry: $type) -> Self {
+                Self(vec![entry.into()])
+            }
+        }
+    )*};
+}
+
+from_one_path!(&str, String, &String, &Path, PathBuf, &PathBuf);
+
+impl<P: AsRef<Path>> FromIterator<P> for Files {
+    fn from_iter<I: IntoIterator<Item = P>>(entries: I) -> Self {
+        Self(entries.into_iter().map(|entry| entry.as_ref().to_owned()).collect())
+    }
+}
+
+macro_rules! from_many_paths {
+    ($([$($generics:tt)*] $type:ty),*) => {$(
+        impl<P: AsRef<Path>, $($generics)*> From<$type> for Files {
+            fn from(entries: $type) -> Self {
+                entries.iter().collect()
+            }
+        }
+    )*};
+}
+
+from_many_paths!([] Vec<P>, [] &Vec<P>, [] &[P], [const N: usize] [P; N]);

@@ -1,0 +1,29 @@
+//! File formats for [feedrace](https://docs.rs/feedrace), which re-exports this crate.
+//!
+//! Decoders are handed bytes and never wait; the pipeline crate decides how bytes are fetched.
+
+mod example;
+mod files;
+mod parse;
+mod spec;
+mod tfrecord;
+mod varint;
+mod wire;
+
+pub use prost;
+
+pub use example::{FeatureValue, from_record, proto, to_record};
+pub use files::Files;
+pub use parse::{Parser, Storable};
+pub use spec::{FeatureKind, FeatureSpec, Partition, Spec};
+pub use tfrecord::{
+    Address, Compression, Decoder, Frames, MAX_RECORD_BYTES, RecordWriter, ShardedWriter,
+    WriteOptions,
+};
+
+/// Settings for a property test that draws the same cases on every run.
+#[cfg(test)]
+fn seeded(cases: u32) -> proptest::test_runner::Config {
+    use proptest::test_runner::{Config, RngSeed};
+    Config { cases, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() }
+}

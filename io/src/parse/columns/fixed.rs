@@ -1,0 +1,77 @@
+//! `fixed`: the same number of values in every record.
+
+use std::mem::take;
+
+use feedrace_ops::{Dense, Error, Result, Stacking, Tensor, Values, element_count, error};
+
+use super::{Batch, Column, Key, Storable, Stored, Tile, missing};
+
+pub(super) struct Fixed<T: Storable> {
+    key: Key,
+    shape: Vec<usize>,
+    count: usize,
+    default: Option<Dense<T>>,
+    values: T::Values,
+}
+
+impl<T: Storable> Fixed<T> {
+    pub(super) fn new(key: Key, shape: &[usize], default: Option<Dense<T>>) -> Self {
+        let count = shape.iter().product();
+        Self { key, shape: shape.into(), count, default, values: T::Values::default() }
+    }
+
+    #[inline(never)]
+    fn append_any(&self, stored: Stored<'_>, values: &mut T::Values) -> Result<()> {
+        match (stored.append::<T>(values)?, &self.default) {
+            (Some(found), _) if found == self.count => {}
+            (Some(found), _) => return Err(wrong_length(&self.shape, found)),
+            (None, Some(fill)) if fill.rank() == 0 => values.push_repeated(&fill[0], self.count),
+            (None, Some(default)) => values.push_range(default.values(), 0..self.count),
+            (None, None) => return Err(missing()),
+        }
+        Ok(())
+    }
+}
+
+#[cold]
+pub(super) fn wrong_length(shape: &[usize], found: usize) -> Error {
+    let count: usize = shape.iter().product();
+    let plural = if count == 1 { "" } else { "s" };
+    error!(WrongLength, "expected {count} value{plural} for shape {shape:?}, found {found}")
+}
+
+impl<T: Storable> Column for Fixed<T> {
+    fn begin(&mut self, batch: Batch) -> Result<()> {
+        // Values take a byte each, so a spec alone cannot cause a large allocation.
+        let count = match self.default {
+            Some(_) => element_count(&[batch.rows, self.count])?,
+            None => batch.rows.saturating_mul(self.count).min(batch.bytes),
+        };
+        self.values = T::Values::with_capacity(count);
+        Ok(())
+    }
+
+    fn append(&mut self, tile: &Tile<'_>) -> Result<()> {
+        let mut values = take(&mut self.values);
+        if self.count == 1 {
+            for stored in tile.column(self.key.slot) {
+                if !T::append_scalar(stored, &mut values) {
+                    match &self.default {
+                        Some(default) if stored.is_absent() => values.push_item(&default[0]),
+                        _ => self.append_any(stored, &mut values)?,
+                    }
+                }
+            }
+        } else {
+            tile.column(self.key.slot)
+                .try_for_each(|stored| self.append_any(stored, &mut values))?;
+        }
+        self.values = values;
+        Ok(())
+    }
+
+    fn finish(&mut self, batch: Batch) -> Result<(Tensor, Stacking)> {
+        let tensor = Dense::<T>::new(batch.shape(&self.shape), take(&mut self.values))?;
+        Ok((tensor.into(), Stacking::Equal))
+    }
+}

@@ -1,0 +1,126 @@
+//! One frame: `length: u64`, the length's checksum, the payload, and the payload's checksum.
+
+use bytes::Bytes;
+use feedrace_ops::{Error, ErrorKind, Result, error};
+
+/// The largest record that can be read or written: 2 GiB less a byte, which is protobuf's limit.
+pub const MAX_RECORD_BYTES: usize = i32::MAX as usize;
+
+pub(super) const HEADER: usize = 12;
+pub(super) const FOOTER: usize = 4;
+
+/// CRC32C, rotated and offset as TFRecord stores it.
+#[inline]
+pub(super) fn checksum(bytes: &[u8]) -> [u8; 4] {
+    crc_fast::crc32_iscsi(bytes).rotate_right(15).wrapping_add(0xa282_ead8).to_le_bytes()
+}
+
+pub(super) fn header(length: u64) -> [u8; HEADER] {
+    let mut header = [0; HEADER];
+    header[..8].copy_from_slice(&length.to_le_bytes());
+    header[8..].copy_from_slice(&checksum(&length.to_le_bytes()));
+    header
+}
+
+/// The payload length in a header, if its checksum holds.
+#[inline]
+pub(super) fn checked_length(header: &[u8; HEADER]) -> Option<u64> {
+    let (length, sum) = header.split_first_chunk::<8>()?;
+    (checksum(length) == sum).then(|| u64::from_le_bytes(*length))
+}
+
+/// Where a record starts in its stream.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Address {
+    /// The number of records before it.
+    pub record: u64,
+    /// The number of bytes before it, after any inflating.
+    pub offset: u64,
+}
+
+impl Address {
+    #[inline]
+    pub(super) fn pass(&mut self, frame_len: usize) {
+        self.record += 1;
+        self.offset += frame_len as u64;
+    }
+
+    pub(super) fn locate(self, error: Error) -> Error {
+        error.at_record(self.record).at_offset(self.offset)
+    }
+}
+
+/// Consecutive records from a [`Decoder`](crate::Decoder), their payloads not yet checked.
+///
+/// Checking is left to [`for_each`](Self::for_each), which can run beside further decoding.
+#[derive(Debug, Default)]
+pub struct Frames {
+    pub(super) start: Address,
+    pub(super) count: usize,
+    /// A whole frame that was put together from several blocks, or nothing.
+    pub(super) joined: Bytes,
+    /// The whole frames that follow it, within one block.
+    pub(super) run: Bytes,
+    /// What ended the stream after these frames.
+    pub(super) fault: Option<Error>,
+}
+
+impl Frames {
+    /// The address of the first record.
+    pub fn start(&self) -> Address {
+        self.start
+    }
+
+    /// The number of records.
+    pub fn record_count(&self) -> usize {
+        self.count
+    }
+
+    /// The bytes that the frames take.
+    pub fn byte_size(&self) -> usize {
+        self.joined.len() + self.run.len()
+    }
+
+    /// Checks each payload and hands it over, then any fault that ended the stream.
+    ///
+    /// Payloads share the block they were read in and keep it alive, unless `copy` is set.
+    #[inline]
+    pub fn for_each(self, copy: bool, mut visit: impl FnMut(Address, Result<Bytes>)) {
+        let mut address = self.start;
+        for (block, copy) in [(&self.joined, false), (&self.run, copy)] {
+            let mut rest = block.as_ref();
+            while let Some(length) = rest.first_chunk().map(|&bytes| u64::from_le_bytes(bytes)) {
+                let (frame, after) = rest.split_at(HEADER + length as usize + FOOTER);
+                let (payload, sum) = frame[HEADER..].split_at(length as usize);
+                let record = match (checksum(payload) == sum, copy) {
+                    (true, true) => Ok(Bytes::copy_from_slice(payload)),
+                    (true, false) => Ok(block.slice_ref(payload)),
+                    (false, _) => Err(address.locate(corrupt_payload(length))),
+                };
+                visit(address, record);
+                address.pass(frame.len());
+                rest = after;
+            }
+        }
+        if let Some(fault) = self.fault {
+            // A file that cannot be read at all has no record to blame.
+            let is_unread = fault.kind() == ErrorKind::Io && address == Address::default();
+            visit(address, Err(if is_unread { fault } else { address.locate(fault) }));
+        }
+    }
+}
+
+fn corrupt_payload(length: u64) -> Error {
+    error!(BadDataCrc, "the record is corrupt: its {length} bytes do not match their checksum")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_empty_record_has_the_checksums_that_tensorflow_writes() {
+        assert_eq!(header(0), [0, 0, 0, 0, 0, 0, 0, 0, 0x29, 0x03, 0x98, 0x07]);
+        assert_eq!(checksum(b""), [0xd8, 0xea, 0x82, 0xa2]);
+    }
+}

@@ -1,0 +1,263 @@
+//! Vectors whose memory is recycled.
+//!
+//! The allocator hands large blocks back to the kernel, and faulting them in again costs more
+//! than parsing into them.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::ops::{Deref, DerefMut, Range};
+use std::sync::Mutex;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
+use crate::{Number, Values};
+
+/// The allocator recycles smaller blocks well enough.
+const SMALLEST_KEPT_BYTES: usize = 32 << 10;
+/// Idle bytes, over all element types.
+const MOST_IDLE_BYTES: usize = 256 << 20;
+/// Bounds the search for a fitting vector.
+const MOST_IDLE_PER_TYPE: usize = 256;
+
+static IDLE_BYTES: AtomicUsize = AtomicUsize::new(0);
+
+/// The idle vectors of one element type, oldest first.
+///
+/// Nobody waits for the lock, so a process that forks while it is held does not hang.
+#[derive(Debug)]
+pub struct Shelf<T>(Mutex<VecDeque<Vec<T>>>);
+
+impl<T> Shelf<T> {
+    pub(crate) const fn new() -> Self {
+        Self(Mutex::new(VecDeque::new()))
+    }
+
+    /// The newest vector that fits, since it is the likeliest to be in cache.
+    fn take(&self, capacity: usize) -> Option<Vec<T>> {
+        let mut idle = self.0.try_lock().ok()?;
+        let fits = capacity..=capacity.saturating_add(capacity / 2);
+        let index = idle.iter().rposition(|vec| fits.contains(&vec.capacity()))?;
+        idle.remove(index).inspect(|vec| _ = IDLE_BYTES.fetch_sub(allocated(vec), Relaxed))
+    }
+
+    fn put(&self, vec: Vec<T>) {
+        let Ok(mut idle) = self.0.try_lock() else { return };
+        IDLE_BYTES.fetch_add(allocated(&vec), Relaxed);
+        idle.push_back(vec);
+        while (IDLE_BYTES.load(Relaxed) > MOST_IDLE_BYTES || idle.len() > MOST_IDLE_PER_TYPE)
+            && let Some(oldest) = idle.pop_front()
+        {
+            IDLE_BYTES.fetch_sub(allocated(&oldest), Relaxed);
+        }
+    }
+}
+
+fn allocated<T>(vec: &Vec<T>) -> usize {
+    vec.capacity() * size_of::<T>()
+}
+
+/// A vector of numbers whose memory returns to a bounded pool when it is dropped.
+///
+/// It dereferences to a [`Vec`].
+///
+/// ```
+/// use feedrace::Buffer;
+///
+/// let mut buffer = Buffer::with_capacity(3);
+/// buffer.extend([1_i64, 2, 3]);
+/// assert_eq!(buffer, [1, 2, 3]);
+/// let detached: Vec<i64> = buffer.into_vec();
+/// assert_eq!(detached.len(), 3);
+/// ```
+#[derive(Default, PartialEq)]
+pub struct Buffer<T: Number>(Vec<T>);
+
+impl<T: Number> Buffer<T> {
+    /// An empty buffer with room for `capacity` values.
+    #[inline]
+    pub fn with_capacity(capacity: usize) -> Self {
+        let mut buffer = Self::recycled(capacity);
+        buffer.clear();
+        buffer
+    }
+
+    /// A buffer of `len` values left over from an earlier use, for the caller to overwrite.
+    pub fn stale(len: usize) -> Self {
+        let mut buffer = Self::recycled(len);
+        buffer.resize(len, T::default());
+        buffer
+    }
+
+    #[inline]
+    fn recycled(capacity: usize) -> Self {
+        if capacity < SMALLEST_KEPT_BYTES / size_of::<T>() {
+            return Self(Vec::with_capacity(capacity));
+        }
+        // Rounding up lets the next request of about this size reuse the vector.
+        let rounded = || capacity.next_multiple_of(1 << (capacity.ilog2() - 3));
+        Self(T::shelf().take(capacity).unwrap_or_else(|| Vec::with_capacity(rounded())))
+    }
+
+    /// Takes the vector out of the pool's care, with no copy.
+    pub fn into_vec(mut self) -> Vec<T> {
+        std::mem::take(&mut self.0)
+    }
+}
+
+impl<T: Number> Drop for Buffer<T> {
+    #[inline]
+    fn drop(&mut self) {
+        if (SMALLEST_KEPT_BYTES..=MOST_IDLE_BYTES / 2).contains(&allocated(&self.0)) {
+            T::shelf().put(std::mem::take(&mut self.0));
+        }
+    }
+}
+
+impl<T: Number> Values<T> for Buffer<T> {
+    #[inline]
+    fn with_capacity(capacity: usize) -> Self {
+        Self::with_capacity(capacity)
+    }
+
+    #[inline]
+    fn len(&self) -> usize {
+        self.0.len()
+    }
+
+    #[inline]
+    fn at(&self, index: usize) -> &T {
+        &self.0[index]
+    }
+
+    #[inline]
+    fn push_item(&mut self, item: &T) {
+        self.0.push(*item);
+    }
+
+    #[inline]
+    fn push_repeated(&mut self, item: &T, count: usize) {
+        self.0.resize(self.0.len() + count, *item);
+    }
+
+    #[inline]
+    fn push_range(&mut self, from: &Self, range: Range<usize>) {
+        match &from[range] {
+            // Spares scalars a call to `memcpy`.
+            [one] => self.0.push(*one),
+            many => self.0.extend_from_slice(many),
+        }
+    }
+
+    #[inline]
+    fn truncate(&mut self, len: usize) {
+        self.0.truncate(len);
+    }
+
+    fn byte_size(&self) -> usize {
+        size_of_val(self.as_slice())
+    }
+}
+
+impl<T: Number> Clone for Buffer<T> {
+    fn clone(&self) -> Self {
+        self.as_slice().into()
+    }
+}
+
+impl<T: Number> Deref for Buffer<T> {
+    type Target = Vec<T>;
+
+    #[inline]
+    fn deref(&self) -> &Vec<T> {
+        &self.0
+    }
+}
+
+impl<T: Number> DerefMut for Buffer<T> {
+    #[inline]
+    fn deref_mut(&mut self) -> &mut Vec<T> {
+        &mut self.0
+    }
+}
+
+impl<T: Number> AsRef<[T]> for Buffer<T> {
+    fn as_ref(&self) -> &[T] {
+        self
+    }
+}
+
+impl<T: Number> From<Vec<T>> for Buffer<T> {
+    fn from(vec: Vec<T>) -> Self {
+        Self(vec)
+    }
+}
+
+impl<T: Number> From<&[T]> for Buffer<T> {
+    fn from(values: &[T]) -> Self {
+        let mut buffer = Self::with_capacity(values.len());
+        buffer.extend_from_slice(values);
+        buffer
+    }
+}
+
+impl<T: Number, const N: usize> From<[T; N]> for Buffer<T> {
+    fn from(values: [T; N]) -> Self {
+        Self(values.into())
+    }
+}
+
+impl<T: Number> FromIterator<T> for Buffer<T> {
+    #[inline]
+    fn from_iter<I: IntoIterator<Item = T>>(values: I) -> Self {
+        let values = values.into_iter();
+        let mut buffer = Self::with_capacity(values.size_hint().0);
+        buffer.extend(values);
+        buffer
+    }
+}
+
+impl<'a, T: Number> IntoIterator for &'a Buffer<T> {
+    type Item = &'a T;
+    type IntoIter = std::slice::Iter<'a, T>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        self.0.iter()
+    }
+}
+
+impl<T: Number, const N: usize> PartialEq<[T; N]> for Buffer<T> {
+    fn eq(&self, other: &[T; N]) -> bool {
+        self.0 == other
+    }
+}
+
+impl<T: Number> fmt::Debug for Buffer<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(f)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_shelf_gives_back_only_a_vector_that_fits() {
+        let shelf = Shelf::<u8>::new();
+        let vec = Vec::with_capacity(1000);
+        let address = vec.as_ptr();
+        shelf.put(vec);
+        assert!(shelf.take(1001).is_none());
+        assert!(shelf.take(100).is_none());
+        assert_eq!(shelf.take(900).unwrap().as_ptr(), address);
+        assert!(shelf.take(900).is_none());
+    }
+
+    #[test]
+    fn a_full_shelf_forgets_its_oldest_vector() {
+        let shelf = Shelf::<u8>::new();
+        shelf.put(Vec::with_capacity(1000));
+        (0..MOST_IDLE_PER_TYPE).for_each(|_| shelf.put(Vec::with_capacity(10)));
+        assert!(shelf.take(1000).is_none());
+        assert!(shelf.take(10).is_some());
+    }
+}

@@ -1,0 +1,218 @@
+//! Lists of byte strings.
+
+use std::fmt;
+use std::ops::{Index, Range};
+
+use bytes::Bytes;
+
+use crate::{Buffer, Values};
+
+/// From this length on, a string that is already in a [`Bytes`] is shared and not copied.
+const SHARED_FROM: usize = 8 << 10;
+
+/// Byte strings in one buffer, with offsets. Large strings stay where they were read.
+///
+/// ```
+/// use feedrace::ByteStrings;
+///
+/// let mut strings = ByteStrings::from(["mill", "wheel"]);
+/// strings.push("race");
+/// assert_eq!(&strings[1], b"wheel");
+/// assert_eq!(strings.iter().map(<[u8]>::len).sum::<usize>(), 13);
+/// ```
+#[derive(Clone, Default)]
+pub struct ByteStrings {
+    data: Buffer<u8>,
+    /// Where each string ends in `data`. A shared string is empty there.
+    ends: Buffer<u64>,
+    /// The shared strings, by rising index.
+    shared: Vec<(usize, Bytes)>,
+}
+
+impl ByteStrings {
+    /// An empty list with room for `strings` strings of `bytes` bytes in all.
+    pub fn with_capacities(strings: usize, bytes: usize) -> Self {
+        let (data, ends) = (Buffer::with_capacity(bytes), Buffer::with_capacity(strings));
+        Self { data, ends, shared: Vec::new() }
+    }
+
+    /// The number of strings.
+    #[inline]
+    pub fn len(&self) -> usize {
+        self.ends.len()
+    }
+
+    /// Whether there are no strings.
+    pub fn is_empty(&self) -> bool {
+        self.ends.is_empty()
+    }
+
+    /// The string at `index`, if there is one.
+    pub fn get(&self, index: usize) -> Option<&[u8]> {
+        (index < self.len()).then(|| &self[index])
+    }
+
+    /// The strings in order.
+    #[inline]
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = &[u8]> + DoubleEndedIterator + Clone {
+        (0..self.len()).map(|index| &self[index])
+    }
+
+    /// Appends a copy of `string`.
+    #[inline]
+    pub fn push(&mut self, string: impl AsRef<[u8]>) {
+        self.data.extend_from_slice(string.as_ref());
+        self.ends.push(self.data.len() as u64);
+    }
+
+    /// Appends `string`, which is a part of `owner`, with no copy if it is large.
+    ///
+    /// # Panics
+    ///
+    /// May panic if `string` lies outside `owner`.
+    #[inline]
+    pub fn push_slice_of(&mut self, owner: &Bytes, string: &[u8]) {
+        if string.len() < SHARED_FROM {
+            self.push(string);
+        } else {
+            self.shared.push((self.len(), owner.slice_ref(string)));
+            self.push([]);
+        }
+    }
+
+    /// Where the string at `index` starts in `data`.
+    #[inline]
+    fn start(&self, index: usize) -> usize {
+        index.checked_sub(1).map_or(0, |previous| self.ends[previous] as usize)
+    }
+
+    fn shared_before(&self, index: usize) -> usize {
+        self.shared.partition_point(|&(shared, _)| shared < index)
+    }
+}
+
+impl Index<usize> for ByteStrings {
+    type Output = [u8];
+
+    #[inline]
+    fn index(&self, index: usize) -> &[u8] {
+        let inline = &self.data[self.start(index)..self.ends[index] as usize];
+        if inline.is_empty()
+            && let Ok(found) = self.shared.binary_search_by_key(&index, |&(shared, _)| shared)
+        {
+            return &self.shared[found].1;
+        }
+        inline
+    }
+}
+
+impl Values<Bytes> for ByteStrings {
+    fn with_capacity(capacity: usize) -> Self {
+        Self::with_capacities(capacity, 0)
+    }
+
+    #[inline]
+    fn len(&self) -> usize {
+        self.len()
+    }
+
+    #[inline]
+    fn at(&self, index: usize) -> &[u8] {
+        &self[index]
+    }
+
+    #[inline]
+    fn push_item(&mut self, item: &[u8]) {
+        self.push(item);
+    }
+
+    fn push_repeated(&mut self, item: &[u8], count: usize) {
+        (0..count).for_each(|_| self.push(item));
+    }
+
+    fn push_range(&mut self, from: &Self, range: Range<usize>) {
+        let shared = &from.shared[from.shared_before(range.start)..from.shared_before(range.end)];
+        let first = self.len();
+        self.shared
+            .extend(shared.iter().map(|(i, bytes)| (i - range.start + first, bytes.clone())));
+
+        let bytes = from.start(range.start)..from.start(range.end);
+        let (old_base, new_base) = (bytes.start as u64, self.data.len() as u64);
+        self.ends.extend(from.ends[range].iter().map(|end| end - old_base + new_base));
+        self.data.extend_from_slice(&from.data[bytes]);
+    }
+
+    fn truncate(&mut self, len: usize) {
+        if len < self.len() {
+            let bytes = self.start(len);
+            self.shared.truncate(self.shared_before(len));
+            self.data.truncate(bytes);
+            self.ends.truncate(len);
+        }
+    }
+
+    fn byte_size(&self) -> usize {
+        let shared: usize = self.shared.iter().map(|(_, bytes)| bytes.len()).sum();
+        self.data.len() + self.ends.byte_size() + shared
+    }
+}
+
+impl<S: AsRef<[u8]>> FromIterator<S> for ByteStrings {
+    fn from_iter<I: IntoIterator<Item = S>>(strings: I) -> Self {
+        let mut list = Self::default();
+        strings.into_iter().for_each(|string| list.push(string));
+        list
+    }
+}
+
+impl<S: AsRef<[u8]>> From<Vec<S>> for ByteStrings {
+    fn from(strings: Vec<S>) -> Self {
+        strings.into_iter().collect()
+    }
+}
+
+impl<S: AsRef<[u8]>, const N: usize> From<[S; N]> for ByteStrings {
+    fn from(strings: [S; N]) -> Self {
+        strings.into_iter().collect()
+    }
+}
+
+impl PartialEq for ByteStrings {
+    fn eq(&self, other: &Self) -> bool {
+        self.iter().eq(other.iter())
+    }
+}
+
+impl<S: AsRef<[u8]>, const N: usize> PartialEq<[S; N]> for ByteStrings {
+    fn eq(&self, other: &[S; N]) -> bool {
+        self.iter().eq(other.iter().map(S::as_ref))
+    }
+}
+
+impl fmt::Debug for ByteStrings {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.iter().map(Bytes::copy_from_slice)).finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn large_strings_stay_shared_through_copies_and_cuts() {
+        let owner = Bytes::from(vec![7; SHARED_FROM]);
+        let mut strings = ByteStrings::from(["a", ""]);
+        strings.push_slice_of(&owner, &owner);
+        strings.push_slice_of(&owner, &owner[..2]);
+
+        let mut copy = ByteStrings::from(["first"]);
+        copy.push_range(&strings, 1..4);
+        assert_eq!(copy, [b"first".as_slice(), b"", &owner, &[7, 7]]);
+        assert_eq!(copy[2].as_ptr(), owner.as_ptr());
+
+        copy.truncate(2);
+        copy.push("");
+        assert_eq!(copy, ["first", "", ""]);
+    }
+}

@@ -1,0 +1,185 @@
+//! The types that a tensor can hold.
+
+use std::fmt::{self, Debug};
+use std::ops::Range;
+
+use bytes::Bytes;
+use half::{bf16, f16};
+use serde::{Deserialize, Serialize};
+
+use crate::buffer::Shelf;
+use crate::{Buffer, ByteStrings, Tensor, Typed};
+
+/// A type that tensors hold: `bool`, an integer, a float, or [`Bytes`] for byte strings.
+///
+/// ```
+/// use feedrace::{Bytes, DType, Element};
+///
+/// assert_eq!(f32::DTYPE, DType::Float32);
+/// assert_eq!(Bytes::DTYPE.to_string(), "bytes");
+/// ```
+pub trait Element: Clone + Debug + Default + PartialEq + Send + Sync + 'static {
+    /// This type as a value.
+    const DTYPE: DType;
+    /// How one element is borrowed: `[u8]` for a byte string, and otherwise itself.
+    type Item: ?Sized + Debug + PartialEq;
+    /// How many are stored: [`ByteStrings`] for byte strings, and otherwise a [`Buffer`].
+    type Values: Values<Self>;
+
+    /// Borrows this element.
+    fn item(&self) -> &Self::Item;
+    /// Copies a borrowed element.
+    fn from_item(item: &Self::Item) -> Self;
+
+    #[doc(hidden)]
+    fn erase(tensor: Typed<Self>) -> Tensor;
+    #[doc(hidden)]
+    fn downcast(tensor: Tensor) -> Result<Typed<Self>, DType>;
+    #[doc(hidden)]
+    fn downcast_ref(tensor: &Tensor) -> Option<&Typed<Self>>;
+    #[doc(hidden)]
+    fn downcast_mut(tensor: &mut Tensor) -> Option<&mut Typed<Self>>;
+}
+
+/// An [`Element`] of fixed size: any but a byte string.
+pub trait Number: Element<Item = Self, Values = Buffer<Self>> + Copy + PartialOrd {
+    #[doc(hidden)]
+    fn shelf() -> &'static Shelf<Self>;
+}
+
+/// The flat storage of a tensor, for code that serves numbers and byte strings alike.
+///
+/// ```
+/// use feedrace::{Bytes, Element, Values};
+///
+/// fn twice<T: Element>(values: &T::Values) -> T::Values {
+///     let mut doubled = values.clone();
+///     doubled.push_range(values, 0..values.len());
+///     doubled
+/// }
+/// assert_eq!(twice::<i64>(&[1, 2].into()), [1, 2, 1, 2]);
+/// assert_eq!(twice::<Bytes>(&["a"].into()), ["a", "a"]);
+/// ```
+pub trait Values<T: Element>:
+    Clone + Debug + Default + PartialEq + FromIterator<T> + From<Vec<T>> + Send + Sync
+{
+    /// Empty storage with room for `capacity` elements.
+    fn with_capacity(capacity: usize) -> Self;
+    /// The number of elements.
+    fn len(&self) -> usize;
+    /// Whether there are no elements.
+    fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+    /// The element at `index`. Panics if there is none.
+    fn at(&self, index: usize) -> &T::Item;
+    /// Appends one element.
+    fn push_item(&mut self, item: &T::Item);
+    /// Appends `count` copies of one element.
+    fn push_repeated(&mut self, item: &T::Item, count: usize);
+    /// Appends a range of another's elements. Panics if it is out of bounds.
+    fn push_range(&mut self, from: &Self, range: Range<usize>);
+    /// Keeps the first `len` elements.
+    fn truncate(&mut self, len: usize);
+    /// The bytes that the elements take.
+    fn byte_size(&self) -> usize;
+}
+
+macro_rules! conversions {
+    ($variant:ident) => {
+        const DTYPE: DType = DType::$variant;
+
+        #[inline]
+        fn item(&self) -> &Self::Item {
+            self
+        }
+
+        #[inline]
+        fn erase(tensor: Typed<Self>) -> Tensor {
+            Tensor::$variant(tensor)
+        }
+
+        #[inline]
+        fn downcast(tensor: Tensor) -> Result<Typed<Self>, DType> {
+            if let Tensor::$variant(typed) = tensor { Ok(typed) } else { Err(tensor.dtype()) }
+        }
+
+        #[inline]
+        fn downcast_ref(tensor: &Tensor) -> Option<&Typed<Self>> {
+            if let Tensor::$variant(typed) = tensor { Some(typed) } else { None }
+        }
+
+        #[inline]
+        fn downcast_mut(tensor: &mut Tensor) -> Option<&mut Typed<Self>> {
+            if let Tensor::$variant(typed) = tensor { Some(typed) } else { None }
+        }
+    };
+}
+
+macro_rules! elements {
+    ($($variant:ident $number:ident $name:literal,)*) => {
+        /// The type of a tensor's elements, as a value. It prints under TensorFlow's names.
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        pub enum DType {
+            $(#[doc = concat!("`", stringify!($number), "`")] #[serde(rename = $name)] $variant,)*
+            /// Byte strings.
+            #[serde(rename = "bytes")]
+            Bytes,
+        }
+
+        impl fmt::Display for DType {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(match self {
+                    $(Self::$variant => $name,)*
+                    Self::Bytes => "bytes",
+                })
+            }
+        }
+
+        $(
+            impl Element for $number {
+                type Item = Self;
+                type Values = Buffer<Self>;
+                conversions!($variant);
+
+                #[inline]
+                fn from_item(item: &Self) -> Self {
+                    *item
+                }
+            }
+
+            impl Number for $number {
+                fn shelf() -> &'static Shelf<Self> {
+                    static SHELF: Shelf<$number> = Shelf::new();
+                    &SHELF
+                }
+            }
+        )*
+    };
+}
+
+elements! {
+    Bool bool "bool",
+    Int8 i8 "int8",
+    Int16 i16 "int16",
+    Int32 i32 "int32",
+    Int64 i64 "int64",
+    UInt8 u8 "uint8",
+    UInt16 u16 "uint16",
+    UInt32 u32 "uint32",
+    UInt64 u64 "uint64",
+    Float16 f16 "float16",
+    BFloat16 bf16 "bfloat16",
+    Float32 f32 "float32",
+    Float64 f64 "float64",
+}
+
+impl Element for Bytes {
+    type Item = [u8];
+    type Values = ByteStrings;
+    conversions!(Bytes);
+
+    fn from_item(item: &[u8]) -> Self {
+        Self::copy_from_slice(item)
+    }
+}

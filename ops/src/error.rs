@@ -1,0 +1,241 @@
+//! The one error type of every feedrace crate.
+
+use std::error::Error as StdError;
+use std::fmt;
+use std::sync::Arc;
+
+/// A result whose error defaults to [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Any error that a user's closure may return.
+pub type BoxError = Box<dyn StdError + Send + Sync>;
+
+/// What went wrong, for callers that handle faults differently.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[non_exhaustive]
+pub enum ErrorKind {
+    /// The operating system could not open, read or write a file.
+    Io,
+    /// A glob or a folder holds no files.
+    NoFiles,
+    /// A file or a compressed stream ends too early.
+    Truncated,
+    /// A record's header fails its checksum, or the file is no TFRecord at all.
+    BadLengthCrc,
+    /// A record's payload fails its checksum.
+    BadDataCrc,
+    /// A gzip or zlib stream is damaged.
+    BadCompression,
+    /// A record is not a valid protobuf message.
+    Malformed,
+    /// A required feature is absent.
+    MissingFeature,
+    /// A feature or tensor has another dtype or layout than the one asked for.
+    WrongType,
+    /// A feature has a number of values that does not fit its shape.
+    WrongLength,
+    /// A row partition does not fit the values that it divides.
+    BadPartition,
+    /// An index is out of range.
+    BadIndex,
+    /// Shapes that must agree do not.
+    WrongShape,
+    /// The spec is at fault, whatever the records hold.
+    BadSpec,
+    /// An argument makes no sense, such as a batch size of zero.
+    InvalidArgument,
+    /// A stated limit of size or nesting was passed.
+    Limit,
+    /// A checkpoint cannot be taken, or does not fit this pipeline.
+    Checkpoint,
+    /// A user's closure returned an error, which [`Error::cause`] gives back.
+    User,
+    /// A closure or a stage panicked.
+    Panic,
+}
+
+/// A fault, with the place where it was found.
+///
+/// ```
+/// use feedrace::{Error, ErrorKind};
+///
+/// let error = Error::new(ErrorKind::WrongLength, "expected 2 values, found 3")
+///     .in_feature("label")
+///     .at_record(7)
+///     .in_file("train.tfrecord");
+/// assert_eq!(error.kind(), ErrorKind::WrongLength);
+/// assert_eq!(
+///     error.to_string(),
+///     r#"train.tfrecord, record 7, feature "label": expected 2 values, found 3"#
+/// );
+/// ```
+#[derive(Clone)]
+pub struct Error(Box<Details>);
+
+#[derive(Clone)]
+struct Details {
+    kind: ErrorKind,
+    message: String,
+    file: Option<String>,
+    record: Option<u64>,
+    offset: Option<u64>,
+    feature: Option<String>,
+    cause: Option<Arc<dyn StdError + Send + Sync>>,
+}
+
+impl Error {
+    /// An error that has no place yet.
+    #[cold]
+    pub fn new(kind: ErrorKind, message: impl fmt::Display) -> Self {
+        Self(Box::new(Details {
+            kind,
+            message: message.to_string(),
+            file: None,
+            record: None,
+            offset: None,
+            feature: None,
+            cause: None,
+        }))
+    }
+
+    /// Wraps an error or a message of the user's. A feedrace error passes through unchanged.
+    #[cold]
+    pub fn user(error: impl Into<BoxError>) -> Self {
+        match error.into().downcast::<Self>() {
+            Ok(own) => *own,
+            Err(other) => Self::caused_by(ErrorKind::User, other),
+        }
+    }
+
+    fn caused_by(kind: ErrorKind, cause: BoxError) -> Self {
+        let mut error = Self::new(kind, &cause);
+        error.0.cause = Some(cause.into());
+        error
+    }
+
+    /// Sets the file or stream.
+    #[must_use]
+    pub fn in_file(mut self, file: impl fmt::Display) -> Self {
+        self.0.file = Some(file.to_string());
+        self
+    }
+
+    /// Sets the record's number.
+    #[must_use]
+    pub fn at_record(mut self, record: u64) -> Self {
+        self.0.record = Some(record);
+        self
+    }
+
+    /// Sets the byte offset of the record.
+    #[must_use]
+    pub fn at_offset(mut self, offset: u64) -> Self {
+        self.0.offset = Some(offset);
+        self
+    }
+
+    /// Sets the feature's name.
+    #[must_use]
+    pub fn in_feature(mut self, feature: impl fmt::Display) -> Self {
+        self.0.feature = Some(feature.to_string());
+        self
+    }
+
+    /// Puts `context` and a colon before the message.
+    #[must_use]
+    pub fn context(mut self, context: impl fmt::Display) -> Self {
+        self.0.message = format!("{context}: {}", self.0.message);
+        self
+    }
+
+    /// What went wrong.
+    pub fn kind(&self) -> ErrorKind {
+        self.0.kind
+    }
+
+    /// The cause in words, without the place.
+    pub fn message(&self) -> &str {
+        &self.0.message
+    }
+
+    /// The file or stream at fault.
+    pub fn file(&self) -> Option<&str> {
+        self.0.file.as_deref()
+    }
+
+    /// The record at fault, counted from zero in its file or, with no file, in its batch.
+    pub fn record(&self) -> Option<u64> {
+        self.0.record
+    }
+
+    /// Where the record's header starts. In a compressed file, this counts inflated bytes.
+    pub fn offset(&self) -> Option<u64> {
+        self.0.offset
+    }
+
+    /// The feature at fault, under its name in the spec.
+    pub fn feature(&self) -> Option<&str> {
+        self.0.feature.as_deref()
+    }
+
+    /// The I/O error or the user's error that this one wraps, ready for `downcast_ref`.
+    pub fn cause(&self) -> Option<&(dyn StdError + Send + Sync + 'static)> {
+        self.0.cause.as_deref()
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let place = [
+            self.file().map(str::to_owned),
+            self.record().map(|record| format!("record {record}")),
+            self.offset().map(|offset| format!("offset {offset}")),
+            self.feature().map(|feature| format!("feature {feature:?}")),
+        ];
+        match place.into_iter().flatten().collect::<Vec<_>>().as_slice() {
+            [] => f.write_str(self.message()),
+            place => write!(f, "{}: {}", place.join(", "), self.message()),
+        }
+    }
+}
+
+/// Reads well too, since `unwrap` and an error returned from `main` print this form.
+impl fmt::Debug for Error {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{self} ({:?})", self.kind())
+    }
+}
+
+impl StdError for Error {
+    fn source(&self) -> Option<&(dyn StdError + 'static)> {
+        // The message already holds the cause's own text.
+        self.cause()?.source()
+    }
+}
+
+impl From<std::io::Error> for Error {
+    fn from(error: std::io::Error) -> Self {
+        Self::caused_by(ErrorKind::Io, error.into())
+    }
+}
+
+/// Returns early with an [`Error`] of the named kind unless the condition holds.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! ensure {
+    ($condition:expr, $kind:ident, $($message:tt)+) => {
+        let holds: bool = $condition;
+        if !holds {
+            return Err($crate::error!($kind, $($message)+));
+        }
+    };
+}
+
+/// Builds an [`Error`] of the named kind from a format string.
+#[doc(hidden)]
+#[macro_export]
+macro_rules! error {
+    ($kind:ident, $($message:tt)+) => {
+        $crate::Error::new($crate::ErrorKind::$kind, format_args!($($message)+))
+    };
+}

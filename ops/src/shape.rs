@@ -1,0 +1,41 @@
+//! Run-time shapes.
+
+use smallvec::SmallVec;
+
+use crate::{Result, error};
+
+/// The dimensions of a tensor, outermost first.
+pub(crate) type Dims = SmallVec<[usize; 4]>;
+
+/// The most elements that a tensor made from a shape, a default or padding may have.
+pub const MAX_ELEMENTS: usize = i32::MAX as usize;
+
+/// The number of elements in a shape that is about to be allocated.
+///
+/// ```
+/// assert_eq!(feedrace::element_count(&[2, 3]).unwrap(), 6);
+/// assert!(feedrace::element_count(&[1 << 20, 1 << 20]).is_err());
+/// ```
+///
+/// # Errors
+///
+/// [`Limit`](crate::ErrorKind::Limit) if there are more than [`MAX_ELEMENTS`].
+#[inline]
+pub fn element_count(shape: &[usize]) -> Result<usize> {
+    product(shape)
+        .filter(|&count| count <= MAX_ELEMENTS)
+        .ok_or_else(|| error!(Limit, "shape {shape:?} has more than {MAX_ELEMENTS} elements"))
+}
+
+/// The product of the dimensions, unless those that are not zero overflow an `isize`.
+#[inline]
+pub(crate) fn product(shape: &[usize]) -> Option<usize> {
+    let span = shape.iter().try_fold(1_usize, |count, &size| count.checked_mul(size.max(1)))?;
+    isize::try_from(span).is_ok().then_some(if shape.contains(&0) { 0 } else { span })
+}
+
+/// `shape` behind one more leading dimension.
+#[inline]
+pub(crate) fn prepend(size: usize, shape: &[usize]) -> Dims {
+    std::iter::once(size).chain(shape.iter().copied()).collect()
+}

@@ -1,0 +1,175 @@
+//! Joining tensors along a new first dimension, as batching does.
+
+use super::ragged::row_lengths;
+use crate::shape::{Dims, prepend};
+use crate::{
+    Buffer, Dense, Element, Ragged, Result, Sparse, Stacking, Tensor, Typed, Values, element_count,
+    ensure, error, with_typed,
+};
+
+fn first<'a, T>(items: &[&'a T]) -> Result<&'a T> {
+    items.first().copied().ok_or_else(|| error!(InvalidArgument, "there is nothing to stack"))
+}
+
+#[inline]
+fn check_same(what: &str, expected: &[usize], found: &[usize], item: usize) -> Result<()> {
+    ensure!(
+        expected.iter().eq(found),
+        WrongShape,
+        "cannot stack: item 0 has {what} {expected:?}, but item {item} has {found:?}"
+    );
+    Ok(())
+}
+
+fn join<'a, T: Element>(parts: impl Iterator<Item = &'a T::Values> + Clone) -> T::Values {
+    let mut joined = T::Values::with_capacity(parts.clone().map(Values::len).sum());
+    parts.for_each(|part| joined.push_range(part, 0..part.len()));
+    joined
+}
+
+fn splits_of(lengths: impl Iterator<Item = usize>) -> Buffer<i64> {
+    let mut end = 0;
+    let ends = lengths.map(|length| {
+        end += length as i64;
+        end
+    });
+    std::iter::once(0).chain(ends).collect()
+}
+
+/// The shape that the rows of all `items` share.
+fn common_row_shape<'a, T: Element>(items: &[&'a Dense<T>]) -> Result<&'a [usize]> {
+    let (_, shape) = first(items)?.rows()?;
+    for (number, item) in items.iter().enumerate() {
+        check_same("rows of shape", shape, item.rows()?.1, number)?;
+    }
+    Ok(shape)
+}
+
+impl<T: Element> Dense<T> {
+    /// Stacks tensors of one shape along a new first dimension.
+    ///
+    /// ```
+    /// use feedrace::Dense;
+    ///
+    /// let (a, b) = (Dense::from(vec![1_i64, 2]), Dense::from(vec![3, 4]));
+    /// assert_eq!(Dense::stack(&[&a, &b])?, Dense::new([2, 2], [1, 2, 3, 4])?);
+    /// # feedrace::Result::<()>::Ok(())
+    /// ```
+    pub fn stack(items: &[&Self]) -> Result<Self> {
+        let shape = first(items)?.shape();
+        for (number, item) in items.iter().enumerate() {
+            check_same("shape", shape, item.shape(), number)?;
+        }
+        let values = join::<T>(items.iter().map(|item| item.values()));
+        Ok(Self { shape: prepend(items.len(), shape), values })
+    }
+
+    /// Joins tensors along their first dimension.
+    fn concat_rows(items: &[&Self]) -> Result<Self> {
+        let row = common_row_shape(items)?;
+        let shape = prepend(items.iter().map(|item| item.shape[0]).sum(), row);
+        Ok(Self { shape, values: join::<T>(items.iter().map(|item| item.values())) })
+    }
+}
+
+impl<T: Element> Ragged<T> {
+    /// Stacks tensors that differ in their first dimension, which becomes ragged.
+    ///
+    /// ```
+    /// use feedrace::{Dense, Ragged};
+    ///
+    /// let (a, b) = (Dense::from(vec![1_i64, 2]), Dense::from(vec![3]));
+    /// assert_eq!(Ragged::stack_dense(&[&a, &b])?, Ragged::from_rows([vec![1, 2], vec![3]]));
+    /// # feedrace::Result::<()>::Ok(())
+    /// ```
+    pub fn stack_dense(items: &[&Dense<T>]) -> Result<Self> {
+        let flat = Dense::concat_rows(items)?;
+        Ok(Self { splits: vec![splits_of(items.iter().map(|item| item.shape[0]))], flat })
+    }
+
+    /// Stacks ragged tensors into one with a further ragged level.
+    pub fn stack(items: &[&Self]) -> Result<Self> {
+        let levels = first(items)?.ragged_rank();
+        for (number, item) in items.iter().enumerate() {
+            check_same("ragged rank", &[levels], &[item.ragged_rank()], number)?;
+        }
+        let mut splits = vec![splits_of(items.iter().map(|item| item.row_count()))];
+        splits.extend((0..levels).map(|level| {
+            splits_of(items.iter().flat_map(|item| row_lengths(&item.splits[level])))
+        }));
+        let flat = Dense::concat_rows(&items.iter().map(|item| &item.flat).collect::<Vec<_>>())?;
+        Ok(Self { splits, flat })
+    }
+
+    /// Pads the rows of the innermost level to the longest, making that dimension dense.
+    ///
+    /// The result has a first dimension for those rows; any outer levels are dropped.
+    #[doc(hidden)]
+    pub fn pad_rows(self, pad: &T::Item) -> Result<Dense<T>> {
+        let splits = &self.splits[self.splits.len() - 1];
+        let longest = row_lengths(splits).max().unwrap_or(0);
+        let row = &self.flat.shape[1..];
+        let shape = prepend(splits.len() - 1, &prepend(longest, row));
+        let count = element_count(&shape)?;
+        if count == self.flat.len() {
+            return Ok(Dense { shape, values: self.flat.values });
+        }
+        let width: usize = row.iter().product();
+        let mut values = T::Values::with_capacity(count);
+        for &[start, end] in splits.array_windows() {
+            let range = start as usize * width..end as usize * width;
+            let missing = longest * width - range.len();
+            values.push_range(&self.flat.values, range);
+            values.push_repeated(pad, missing);
+        }
+        Ok(Dense { shape, values })
+    }
+}
+
+impl<T: Element> Sparse<T> {
+    /// Stacks sparse tensors of one rank. Each dimension becomes as large as its largest.
+    pub fn stack(items: &[&Self]) -> Result<Self> {
+        let mut shape: Dims = first(items)?.shape.clone();
+        let count: usize = items.iter().map(|item| item.values.len()).sum();
+        let mut indices = Buffer::with_capacity(count * (shape.len() + 1));
+        for (number, item) in items.iter().enumerate() {
+            check_same("rank", &[shape.len()], &[item.shape.len()], number)?;
+            shape.iter_mut().zip(&item.shape).for_each(|(size, &own)| *size = own.max(*size));
+            for index in item.index_rows() {
+                indices.push(number as i64);
+                indices.extend(index.iter().copied());
+            }
+        }
+        let values = join::<T>(items.iter().map(|item| item.values()));
+        Ok(Self { indices, values, shape: prepend(items.len(), &shape) })
+    }
+}
+
+impl Tensor {
+    /// Stacks tensors of one dtype and layout along a new first dimension.
+    pub fn stack(items: &[&Self], stacking: &Stacking) -> Result<Self> {
+        with_typed!(first(items)?, typed => stack_like(typed, items, stacking))
+    }
+}
+
+fn stack_like<T: Element>(like: &Typed<T>, items: &[&Tensor], how: &Stacking) -> Result<Tensor> {
+    fn all<'a, L>(items: &[&'a Tensor], view: fn(&'a Tensor) -> Result<L>) -> Result<Vec<L>> {
+        items.iter().copied().map(view).collect()
+    }
+    Ok(match like {
+        Typed::Sparse(_) => Sparse::stack(&all(items, Tensor::sparse::<T>)?)?.into(),
+        Typed::Ragged(_) => Ragged::stack(&all(items, Tensor::ragged::<T>)?)?.into(),
+        Typed::Dense(_) => {
+            let items = all(items, Tensor::dense::<T>)?;
+            match how {
+                Stacking::Equal => Dense::stack(&items)?.into(),
+                Stacking::Ragged => Ragged::stack_dense(&items)?.into(),
+                Stacking::Padded(pad) => {
+                    let pad = pad.dense::<T>()?;
+                    ensure!(pad.rank() == 0, WrongShape, "a pad value must be a scalar");
+                    Ragged::stack_dense(&items)?.pad_rows(&pad[0])?.into()
+                }
+            }
+        }
+    })
+}

@@ -1,0 +1,40 @@
+//! Where things run: work on a pool of threads, and waiting on tokio.
+
+mod block_on;
+mod parallel;
+mod per_process;
+mod pool;
+mod runtime;
+
+use std::any::Any;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use feedrace_ops::{Error, Result, error};
+
+pub(crate) use block_on::block_on;
+pub(crate) use parallel::{Parallel, Work};
+pub use pool::Pool;
+pub(crate) use pool::Workers;
+pub(crate) use runtime::{Spawned, background_runtime};
+
+/// A stage starts no further work while this much is waiting in it.
+pub(crate) const MOST_BYTES_AHEAD: usize = 256 << 20;
+
+/// Runs a user's code, turning a panic into an error.
+#[inline(always)]
+pub(crate) fn catch<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
+    catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|payload| Err(panicked(&*payload)))
+}
+
+#[cold]
+fn panicked(payload: &(dyn Any + Send)) -> Error {
+    let formatted = || payload.downcast_ref::<String>().map(String::as_str);
+    let message = payload.downcast_ref::<&str>().copied().or_else(formatted);
+    error!(Panic, "panicked: {}", message.unwrap_or("with a value that is not text"))
+}
+
+/// No user's code runs under these locks, so what they guard is sound even after a panic.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}

@@ -1,0 +1,201 @@
+//! The threads that do all the work.
+//!
+//! One queue serves them, oldest job first, since ordered output always waits for the oldest. A
+//! work-stealing pool runs the newest first, and lets a busy worker starve other pipelines.
+
+use std::cell::OnceCell;
+use std::collections::VecDeque;
+use std::num::NonZero;
+use std::sync::{Arc, Condvar, LazyLock, Mutex, PoisonError};
+use std::thread;
+use std::time::Duration;
+
+use async_task::{Builder, Runnable, Task};
+use feedrace_ops::{Error, Result};
+
+use super::lock;
+use super::per_process::PerProcess;
+use crate::dataset::positive;
+
+/// Threads that read, check, inflate and parse, and run the closures of `map` and `filter`.
+///
+/// Pipelines share one with a thread for each core, unless given another by
+/// [`with_pool`](crate::Dataset::with_pool). Threads start on first use, again after a `fork`, and
+/// end once the pool and its streams are dropped.
+///
+/// ```
+/// assert_eq!(feedrace::Pool::new(3).threads(), 3);
+/// ```
+#[derive(Clone, Debug)]
+pub struct Pool {
+    threads: usize,
+    workers: Arc<PerProcess<Workers>>,
+}
+
+impl Pool {
+    /// A pool of `threads` threads, at least one.
+    pub fn new(threads: usize) -> Self {
+        Self { threads, workers: Arc::new(PerProcess::new()) }
+    }
+
+    /// The pool that pipelines use by default.
+    pub fn shared() -> Self {
+        static SHARED: LazyLock<Pool> =
+            LazyLock::new(|| Pool::new(thread::available_parallelism().map_or(1, NonZero::get)));
+        SHARED.clone()
+    }
+
+    /// The number of threads.
+    pub fn threads(&self) -> usize {
+        self.threads
+    }
+
+    pub(crate) fn workers(&self) -> Result<Workers> {
+        self.workers.get(|| Workers::start(self.threads), Workers::clone)
+    }
+}
+
+/// A running pool. Every task holds one, so that there is always a thread to finish or drop it.
+#[derive(Clone, Debug)]
+pub(crate) struct Workers(Arc<Running>);
+
+#[derive(Debug)]
+struct Running {
+    queue: Arc<Queue>,
+    threads: usize,
+}
+
+impl Workers {
+    fn start(threads: usize) -> Result<Self> {
+        let running =
+            Running { queue: Arc::default(), threads: positive("the thread count", threads)? };
+        for number in 0..threads {
+            let queue = running.queue.clone();
+            thread::Builder::new()
+                .name(format!("feedrace-{number}"))
+                .spawn(move || work(&queue))
+                .map_err(|error| Error::from(error).context("cannot start a worker thread"))?;
+        }
+        Ok(Self(Arc::new(running)))
+    }
+
+    pub(crate) fn threads(&self) -> usize {
+        self.0.threads
+    }
+
+    /// Queues a job. Dropping the task cancels it, and its panic resumes in whoever awaits it.
+    pub(crate) fn spawn<F: Future<Output: Send> + Send + 'static>(
+        &self,
+        job: F,
+    ) -> Task<F::Output> {
+        self.spawn_in(Lane::Jobs, job)
+    }
+
+    /// Queues a task that polls stages. It goes ahead of jobs, since it is what makes more.
+    pub(crate) fn spawn_driver(
+        &self,
+        driver: impl Future<Output = ()> + Send + 'static,
+    ) -> Task<()> {
+        self.spawn_in(Lane::Drivers, driver)
+    }
+
+    fn spawn_in<F: Future<Output: Send> + Send + 'static>(
+        &self,
+        lane: Lane,
+        task: F,
+    ) -> Task<F::Output> {
+        let running = self.0.clone();
+        let schedule = move |runnable| running.queue.push(lane, runnable);
+        let (runnable, task) = Builder::new().propagate_panic(true).spawn(|()| task, schedule);
+        runnable.schedule();
+        task
+    }
+}
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        lock(&self.queue.state).is_closed = true;
+        self.queue.has_work.notify_all();
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+enum Lane {
+    Drivers,
+    Jobs,
+}
+
+#[derive(Debug, Default)]
+struct Queue {
+    state: Mutex<State>,
+    has_work: Condvar,
+}
+
+#[derive(Debug, Default)]
+struct State {
+    lanes: [VecDeque<Runnable>; 2],
+    sleepers: usize,
+    is_closed: bool,
+}
+
+impl State {
+    /// Prefers the lane that the worker did not just serve, so that neither starves.
+    fn pop(&mut self, last: Lane) -> Option<(Lane, Runnable)> {
+        let order = match last {
+            Lane::Drivers => [Lane::Jobs, Lane::Drivers],
+            Lane::Jobs => [Lane::Drivers, Lane::Jobs],
+        };
+        order.into_iter().find_map(|lane| Some((lane, self.lanes[lane as usize].pop_front()?)))
+    }
+}
+
+impl Queue {
+    fn push(&self, lane: Lane, runnable: Runnable) {
+        let mut state = lock(&self.state);
+        state.lanes[lane as usize].push_back(runnable);
+        let has_sleepers = state.sleepers > 0;
+        drop(state);
+        if has_sleepers {
+            self.has_work.notify_one();
+        }
+    }
+
+    /// Waits for a task, or gives `None` once the pool is closed.
+    fn pop(&self, last: Lane) -> Option<(Lane, Runnable)> {
+        let mut state = lock(&self.state);
+        while !state.is_closed {
+            if let Some(next) = state.pop(last) {
+                return Some(next);
+            }
+            state.sleepers += 1;
+            state = self.has_work.wait(state).unwrap_or_else(PoisonError::into_inner);
+            state.sleepers -= 1;
+        }
+        None
+    }
+}
+
+thread_local! {
+    /// The queue that this thread serves.
+    static SERVED: OnceCell<Arc<Queue>> = const { OnceCell::new() };
+}
+
+fn work(queue: &Arc<Queue>) {
+    SERVED.with(|served| _ = served.set(queue.clone()));
+    let mut last = Lane::Jobs;
+    while let Some((lane, runnable)) = queue.pop(last) {
+        runnable.run();
+        last = lane;
+    }
+}
+
+/// Parks a thread that waits for a pipeline. A worker runs a task instead, because the pipeline
+/// may be waiting for that very worker.
+pub(super) fn help_or_park() {
+    let Some(queue) = SERVED.with(|served| served.get().cloned()) else { return thread::park() };
+    let next = lock(&queue.state).pop(Lane::Jobs);
+    match next {
+        Some((_, runnable)) => _ = runnable.run(),
+        None => thread::park_timeout(Duration::from_micros(200)),
+    }
+}

@@ -1,0 +1,45 @@
+//! Tasks on tokio.
+
+use std::pin::Pin;
+use std::task::{Context, Poll};
+
+use feedrace_ops::{Result, error};
+use tokio::runtime::{Builder, Handle, Runtime};
+use tokio::task::JoinHandle;
+
+use super::panicked;
+use super::per_process::PerProcess;
+
+/// The runtime for consumers that have none. It starts only when a stage needs it.
+pub(crate) fn background_runtime() -> Result<Handle> {
+    static RUNTIME: PerProcess<Runtime> = PerProcess::new();
+    let build =
+        || Ok(Builder::new_multi_thread().thread_name("feedrace-async").enable_all().build()?);
+    RUNTIME.get(build, |runtime| runtime.handle().clone())
+}
+
+/// A tokio task that is aborted when dropped, and whose panic is an error.
+pub(crate) struct Spawned<T>(JoinHandle<T>);
+
+impl<T: Send + 'static> Spawned<T> {
+    pub(crate) fn on(runtime: &Handle, task: impl Future<Output = T> + Send + 'static) -> Self {
+        Self(runtime.spawn(task))
+    }
+}
+
+impl<T> Future for Spawned<T> {
+    type Output = Result<T>;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<T>> {
+        Pin::new(&mut self.0).poll(cx).map_err(|failure| match failure.try_into_panic() {
+            Ok(payload) => panicked(&*payload),
+            Err(_) => error!(Io, "the tokio runtime that this stream started on has shut down"),
+        })
+    }
+}
+
+impl<T> Drop for Spawned<T> {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
+}

@@ -1,0 +1,55 @@
+//! Elements that are already in memory.
+
+use std::sync::Arc;
+use std::task::Context;
+
+use feedrace_ops::Result;
+
+use super::seek;
+use crate::Dataset;
+use crate::stage::{Chunk, Cursor, Origin, Pass, Place, Plan, Polled, Position, end, give};
+
+/// Elements may be large, and each in a chunk is a copy.
+const CHUNK_LEN: usize = 256;
+
+/// Keeps the elements, and gives clones of them in every pass.
+///
+/// ```
+/// use feedrace::prelude::*;
+///
+/// let words = Dataset::from_iter(["mill", "race"]);
+/// assert_eq!(words.iter().collect::<Result<Vec<_>>>()?, ["mill", "race"]);
+/// # Result::<()>::Ok(())
+/// ```
+impl<T: Clone + Send + Sync + 'static> FromIterator<T> for Dataset<T> {
+    fn from_iter<I: IntoIterator<Item = T>>(elements: I) -> Self {
+        let elements: Arc<[T]> = elements.into_iter().collect();
+        Self::source(format!("collection({})", elements.len()), Collection(elements))
+    }
+}
+
+struct Collection<T>(Arc<[T]>);
+
+impl<T: Clone + Send + Sync + 'static> Plan<T> for Collection<T> {
+    fn open(&self, _: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<T>>> {
+        let next = seek(start, self.0.len() as u64)? as usize;
+        Ok(Box::new(Cloning { elements: self.0.clone(), next }))
+    }
+}
+
+struct Cloning<T> {
+    elements: Arc<[T]>,
+    next: usize,
+}
+
+impl<T: Clone + Send + Sync> Cursor<T> for Cloning<T> {
+    fn poll_chunk(&mut self, _: &mut Context<'_>, want: usize) -> Polled<T> {
+        let len = want.clamp(1, CHUNK_LEN).min(self.elements.len() - self.next);
+        let mut chunk = Chunk::with_capacity(len);
+        for index in self.next..self.next + len {
+            chunk.push(Ok(self.elements[index].clone()), Origin(Place::Item(index as u64)));
+        }
+        self.next += len;
+        if len == 0 { end() } else { give(chunk) }
+    }
+}

@@ -1,0 +1,70 @@
+//! `range`.
+
+use std::task::Context;
+
+use feedrace_ops::{Result, ensure};
+
+use super::seek;
+use crate::Dataset;
+use crate::stage::{Chunk, Cursor, Pass, Plan, Polled, Position, end, give};
+
+impl Dataset<i64> {
+    /// The integers of a range.
+    ///
+    /// ```
+    /// use feedrace::prelude::*;
+    ///
+    /// assert_eq!(Dataset::range(2..5).iter().collect::<Result<Vec<_>>>()?, [2, 3, 4]);
+    /// # Result::<()>::Ok(())
+    /// ```
+    pub fn range(range: std::ops::Range<i64>) -> Self {
+        Self::range_by(range.start, range.end, 1)
+    }
+
+    /// The integers from `start` in steps of `step`, which may be negative, short of `stop`.
+    ///
+    /// ```
+    /// use feedrace::prelude::*;
+    ///
+    /// assert_eq!(Dataset::range_by(9, 0, -4).iter().collect::<Result<Vec<_>>>()?, [9, 5, 1]);
+    /// # Result::<()>::Ok(())
+    /// ```
+    pub fn range_by(start: i64, stop: i64, step: i64) -> Self {
+        Self::source(format!("range({start}, {stop}, {step})"), Range { start, stop, step })
+    }
+}
+
+struct Range {
+    start: i64,
+    stop: i64,
+    step: i64,
+}
+
+impl Plan<i64> for Range {
+    fn open(&self, _: &Pass, at: &mut Position) -> Result<Box<dyn Cursor<i64>>> {
+        let Self { start, stop, step } = *self;
+        ensure!(step != 0, InvalidArgument, "a range's step must not be 0");
+        let distance = if (stop > start) == (step > 0) { stop.abs_diff(start) } else { 0 };
+        let len = distance.div_ceil(step.unsigned_abs());
+        Ok(Box::new(Counting { start, step, indices: seek(at, len)?..len }))
+    }
+}
+
+struct Counting {
+    start: i64,
+    step: i64,
+    indices: std::ops::Range<u64>,
+}
+
+impl Cursor<i64> for Counting {
+    fn poll_chunk(&mut self, _: &mut Context<'_>, want: usize) -> Polled<i64> {
+        let Self { start, step, ref mut indices } = *self;
+        let len =
+            (want.clamp(1, Chunk::<i64>::full_len(0)) as u64).min(indices.end - indices.start);
+        let first = indices.start;
+        indices.start += len;
+        // Each value is in range, so any wrapping on the way cancels out.
+        let value = |index: u64| Ok(start.wrapping_add(step.wrapping_mul(index as i64)));
+        if len == 0 { end() } else { give((first..first + len).map(value).collect()) }
+    }
+}

@@ -1,0 +1,176 @@
+//! Runs of elements, as stages pass them on.
+
+use std::collections::VecDeque;
+use std::fmt;
+use std::mem::take;
+
+use feedrace_ops::{Error, Result};
+
+use super::{Origin, Position};
+
+/// A stage that could go on adding ready elements to a chunk stops at either of these.
+const FULL_LEN: usize = 4096;
+const FULL_BYTES: usize = 512 << 10;
+
+/// An error taken out of a chunk, after the number of good values that preceded it.
+pub(crate) type Failed = (usize, Error, Origin);
+
+/// Consecutive elements, with errors in their places and the origin of each.
+pub struct Chunk<T> {
+    items: VecDeque<Result<T>>,
+    /// One for each item, or none at all while no origin is known.
+    origins: VecDeque<Origin>,
+    /// Roughly the bytes that one element holds, or zero if that is not known.
+    pub(crate) weight: usize,
+    pub(crate) start: Option<Position>,
+}
+
+impl<T> Chunk<T> {
+    /// An empty chunk.
+    pub fn new() -> Self {
+        Self::with_capacity(0)
+    }
+
+    /// An empty chunk with room for `capacity` elements.
+    pub fn with_capacity(capacity: usize) -> Self {
+        let items = VecDeque::with_capacity(capacity);
+        Self { items, origins: VecDeque::new(), weight: 0, start: None }
+    }
+
+    /// Marks the position from which this stage would give these elements again.
+    #[must_use]
+    pub fn starting_at(self, start: Position) -> Self {
+        Self { start: Some(start), ..self }
+    }
+
+    /// The number of elements, failed ones too.
+    pub fn len(&self) -> usize {
+        self.items.len()
+    }
+
+    /// Whether there are no elements.
+    pub fn is_empty(&self) -> bool {
+        self.items.is_empty()
+    }
+
+    /// Appends an element.
+    #[inline(always)]
+    pub fn push(&mut self, element: Result<T>, origin: Origin) {
+        if !self.origins.is_empty() {
+            self.origins.push_back(origin);
+        } else if origin.is_known() {
+            self.push_first_origin(origin);
+        }
+        self.items.push_back(element);
+    }
+
+    #[cold]
+    fn push_first_origin(&mut self, origin: Origin) {
+        self.origins.reserve_exact(self.items.capacity());
+        self.origins.resize(self.items.len(), Origin::default());
+        self.origins.push_back(origin);
+    }
+
+    /// Removes the first element.
+    #[inline(always)]
+    pub fn pop(&mut self) -> Option<(Result<T>, Origin)> {
+        Some((self.items.pop_front()?, self.origins.pop_front().unwrap_or_default()))
+    }
+
+    pub(crate) fn weighing(self, weight: usize) -> Self {
+        Self { weight, ..self }
+    }
+
+    pub(crate) fn bytes(&self) -> usize {
+        self.weight.saturating_mul(self.len())
+    }
+
+    /// How many elements of this weight make a chunk that is worth no further filling.
+    pub(crate) fn full_len(weight: usize) -> usize {
+        (FULL_BYTES / weight.max(1)).clamp(1, FULL_LEN)
+    }
+
+    pub(crate) fn count_good(&self) -> usize {
+        self.items.iter().filter(|item| item.is_ok()).count()
+    }
+
+    /// Splits off up to `count` elements from the front.
+    pub(crate) fn take_front(&mut self, count: usize) -> Self {
+        let (items, origins) = if count >= self.len() {
+            (take(&mut self.items), take(&mut self.origins))
+        } else {
+            let origins = count.min(self.origins.len());
+            (self.items.drain(..count).collect(), self.origins.drain(..origins).collect())
+        };
+        let start = self.start.clone();
+        self.start = start.clone().map(|start| start.after(items.len()));
+        Self { items, origins, weight: self.weight, start }
+    }
+
+    /// The good values, their origins if any are known, and the errors.
+    pub(crate) fn into_parts(self) -> (Vec<T>, Vec<Origin>, Vec<Failed>) {
+        let (mut origins, mut errors) = (Vec::from(self.origins), Vec::new());
+        let values = Vec::from(self.items).into_iter().enumerate().filter_map(|(index, item)| {
+            let mut origin = || origins.get_mut(index).map(take).unwrap_or_default();
+            item.map_err(|error| errors.push((index - errors.len(), error, origin()))).ok()
+        });
+        let values = values.collect();
+        if !errors.is_empty() {
+            let mut failed =
+                errors.iter().enumerate().map(|(n, (before, ..))| n + before).peekable();
+            let mut indices = 0..;
+            origins
+                .retain(|_| indices.next().is_none_or(|index| failed.next_if_eq(&index).is_none()));
+        }
+        (values, origins, errors)
+    }
+
+    /// Removes the first element if it is a good one that passes `test`.
+    pub(crate) fn pop_if(&mut self, test: impl FnOnce(&T) -> bool) -> Option<T> {
+        self.items.front()?.as_ref().is_ok_and(test).then(|| self.pop()?.0.ok())?
+    }
+
+    pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = &Result<T>> {
+        self.items.iter()
+    }
+
+    /// Moves up to `count` elements from the front of `other`, and counts them.
+    #[inline]
+    pub(crate) fn take_from(&mut self, other: &mut Self, count: usize) -> usize {
+        let count = count.min(other.len());
+        self.weight = self.weight.max(other.weight);
+        if count == other.len() && self.items.capacity() == 0 {
+            (self.items, self.origins) = (take(&mut other.items), take(&mut other.origins));
+        } else {
+            let moved = std::iter::from_fn(|| other.pop()).take(count);
+            moved.for_each(|(element, origin)| self.push(element, origin));
+        }
+        count
+    }
+
+    /// Gives every element this origin, unless some have their own.
+    #[inline]
+    pub(crate) fn inherit(&mut self, origin: &Origin) {
+        if self.origins.is_empty() && origin.is_known() {
+            self.origins.resize(self.items.len(), origin.clone());
+        }
+    }
+}
+
+impl<T> Default for Chunk<T> {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+impl<T> FromIterator<Result<T>> for Chunk<T> {
+    fn from_iter<I: IntoIterator<Item = Result<T>>>(elements: I) -> Self {
+        Self { items: elements.into_iter().collect(), ..Self::new() }
+    }
+}
+
+impl<T> fmt::Debug for Chunk<T> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Chunk").field("len", &self.len()).finish_non_exhaustive()
+    }
+}

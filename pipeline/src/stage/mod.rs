@@ -1,0 +1,61 @@
+#![doc = include_str!("README.md")]
+
+mod chunk;
+mod input;
+mod origin;
+mod pass;
+mod position;
+
+use std::task::{Context, Poll};
+
+use feedrace_ops::Result;
+
+pub use chunk::Chunk;
+pub(crate) use chunk::Failed;
+pub use input::Input;
+pub use origin::Origin;
+pub(crate) use origin::{Place, SourceId};
+pub use pass::Pass;
+pub use position::Position;
+
+use crate::{Batchable, Batching};
+
+/// The next chunk, which may be empty; `None` at the end; or an error that ends the pass.
+pub type Polled<T> = Poll<Result<Option<Chunk<T>>>>;
+
+/// A stage's arguments, from which each pass opens a cursor.
+pub trait Plan<T>: Send + Sync + 'static {
+    /// Opens a cursor at the anchor of `start`, without doing I/O.
+    ///
+    /// The count still in `start` afterwards is discarded from what the cursor gives.
+    fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<T>>>;
+
+    /// A plan that gives what `batch` would make of this one's elements, if it has a faster way.
+    fn batched(&self, _batching: Batching) -> Option<Box<dyn Plan<T::Batch>>>
+    where
+        T: Batchable,
+    {
+        None
+    }
+}
+
+/// The state of one stage in one pass. Dropping it stops its work.
+pub trait Cursor<T>: Send {
+    /// Gives the elements that are ready. It is not called again after the end or an error.
+    fn poll_chunk(&mut self, cx: &mut Context<'_>, want: usize) -> Polled<T>;
+}
+
+/// The answer of a cursor that has no more.
+pub(crate) fn end<T>() -> Polled<T> {
+    Poll::Ready(Ok(None))
+}
+
+/// The answer of a cursor that has a chunk.
+pub(crate) fn give<T>(chunk: Chunk<T>) -> Polled<T> {
+    Poll::Ready(Ok(Some(chunk)))
+}
+
+/// The demand of a stage that cannot tell how much input one output takes.
+pub(crate) fn unbounded(want: usize) -> usize {
+    if want == 0 { 0 } else { usize::MAX }
+}

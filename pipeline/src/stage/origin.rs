@@ -1,0 +1,38 @@
+//! Where elements came from, so that a later error can say.
+
+/// A file or stream that a pass has opened.
+pub(crate) type SourceId = u32;
+
+/// Where an element came from. It travels beside the element; the default is unknown.
+#[derive(Clone, Debug, Default)]
+pub struct Origin(pub(crate) Place);
+
+#[derive(Clone, Debug, Default)]
+pub(crate) enum Place {
+    #[default]
+    Unknown,
+    /// An index into a collection.
+    Item(u64),
+    Record {
+        source: SourceId,
+        record: u64,
+        offset: u64,
+    },
+    /// The origin of each member.
+    Batch(Box<[Origin]>),
+}
+
+impl Origin {
+    #[inline]
+    pub(crate) fn is_known(&self) -> bool {
+        !matches!(self.0, Place::Unknown)
+    }
+
+    pub(crate) fn of_batch(members: Vec<Self>) -> Self {
+        if members.is_empty() { Self::default() } else { Self(Place::Batch(members.into())) }
+    }
+
+    pub(crate) fn members(&self) -> &[Self] {
+        if let Place::Batch(members) = &self.0 { members } else { &[] }
+    }
+}

@@ -1,0 +1,115 @@
+//! What the cursors of one pass share.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, OnceLock};
+
+use feedrace_ops::{Error, Result, error};
+use tokio::runtime::Handle;
+
+use super::{Origin, Place, SourceId};
+use crate::exec::{Workers, background_runtime, lock};
+use crate::random::mix;
+
+/// One run through a dataset, as one of its stages sees it.
+#[derive(Clone, Debug)]
+pub struct Pass {
+    shared: Arc<Shared>,
+    key: u64,
+    /// How many cursors like this one are read side by side.
+    width: usize,
+    holds_records: bool,
+}
+
+#[derive(Debug)]
+struct Shared {
+    workers: Workers,
+    runtime: Option<Handle>,
+    sources: Mutex<Sources>,
+    unresumable: OnceLock<String>,
+}
+
+/// Names by id, so that an origin needs no reference count.
+#[derive(Debug, Default)]
+struct Sources {
+    names: Vec<Arc<str>>,
+    ids: HashMap<Arc<str>, SourceId>,
+}
+
+impl Pass {
+    pub(crate) fn new(workers: Workers, runtime: Option<Handle>, epoch: u64) -> Self {
+        let shared =
+            Shared { workers, runtime, sources: Mutex::default(), unresumable: OnceLock::new() };
+        Self { shared: Arc::new(shared), key: mix(0, epoch), width: 1, holds_records: false }
+    }
+
+    /// A number to key random draws by. It depends on the epoch and on which repetition or
+    /// interleaved input this is, and on nothing else.
+    pub fn key(&self) -> u64 {
+        self.key
+    }
+
+    /// The runtime for anything that waits: the consumer's, or else one in the background.
+    pub fn runtime(&self) -> Result<Handle> {
+        self.shared.runtime.clone().map_or_else(background_runtime, Ok)
+    }
+
+    /// Makes every checkpoint of this pass fail, because `source` cannot be read again.
+    pub fn refuse_checkpoints(&self, source: &str) {
+        self.shared.unresumable.get_or_init(|| source.into());
+    }
+
+    /// Adds the place of the element that caused `error`, unless the error has one already.
+    #[cold]
+    pub fn locate(&self, error: Error, origin: &Origin) -> Error {
+        match origin.0 {
+            _ if error.file().is_some() => error,
+            Place::Unknown => error,
+            Place::Item(index) => error.at_record(index),
+            Place::Record { source, record, offset } => {
+                let sources = lock(&self.shared.sources);
+                error.in_file(&sources.names[source as usize]).at_record(record).at_offset(offset)
+            }
+            Place::Batch(ref members) => {
+                self.locate(error.context("in the batch that starts with this record"), &members[0])
+            }
+        }
+    }
+
+    pub(crate) fn check_resumable(&self) -> Result<()> {
+        self.shared.unresumable.get().map_or(Ok(()), |source| {
+            Err(error!(Checkpoint, "cannot checkpoint: {source} cannot be read a second time"))
+        })
+    }
+
+    pub(crate) fn source_id(&self, name: &str) -> SourceId {
+        let Sources { names, ids } = &mut *lock(&self.shared.sources);
+        *ids.entry(name.into()).or_insert_with_key(|name| {
+            names.push(name.clone());
+            (names.len() - 1) as SourceId
+        })
+    }
+
+    pub(crate) fn workers(&self) -> &Workers {
+        &self.shared.workers
+    }
+
+    /// How many jobs a stage keeps in flight so that no worker runs out.
+    pub(crate) fn depth(&self) -> usize {
+        (2 * self.workers().threads() / self.width).max(2)
+    }
+
+    /// The pass of the `index`-th dataset within this one, of which `width` are open at a time.
+    pub(crate) fn nested(&self, index: u64, width: usize) -> Self {
+        Self { key: mix(self.key, index), width: self.width.saturating_mul(width), ..self.clone() }
+    }
+
+    /// Whether a few records may be kept long after their neighbours, and so must not pin the
+    /// blocks that they were read in.
+    pub(crate) fn holds_records(&self) -> bool {
+        self.holds_records
+    }
+
+    pub(crate) fn holding_records(&self, holds_records: bool) -> Self {
+        Self { holds_records, ..self.clone() }
+    }
+}

@@ -1,0 +1,67 @@
+//! Places in a stage's output from which it can resume.
+
+use std::array::from_fn;
+use std::sync::Arc;
+
+use feedrace_ops::{Error, Result, error};
+use serde::{Deserialize, Serialize};
+
+/// An anchor to reopen a stage at, and a count of elements to discard after it.
+///
+/// The default is the start of a pass.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Position {
+    anchor: Option<Arc<Anchor>>,
+    skip: u64,
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Anchor {
+    state: Vec<u64>,
+    inputs: Vec<Position>,
+}
+
+impl Position {
+    /// The place at which a stage has this state, and its inputs are at these positions.
+    pub fn anchored(state: impl Into<Vec<u64>>, inputs: impl Into<Vec<Self>>) -> Self {
+        Self {
+            anchor: Some(Arc::new(Anchor { state: state.into(), inputs: inputs.into() })),
+            skip: 0,
+        }
+    }
+
+    /// The position `count` elements later.
+    #[must_use]
+    pub fn after(self, count: usize) -> Self {
+        Self { skip: self.skip.saturating_add(count as u64), ..self }
+    }
+
+    /// The state and the input positions that the anchor was made of, if there is one.
+    pub fn anchor(&self) -> Option<(&[u64], &[Self])> {
+        self.anchor.as_ref().map(|anchor| (anchor.state.as_slice(), anchor.inputs.as_slice()))
+    }
+
+    /// The parts of an anchor of known size, or `initial` and fresh inputs if there is none.
+    pub fn anchor_or<const N: usize, const M: usize>(
+        &self,
+        initial: [u64; N],
+    ) -> Result<([u64; N], [Self; M])> {
+        let Some((state, inputs)) = self.anchor() else {
+            return Ok((initial, from_fn(|_| Self::default())));
+        };
+        match (state.try_into(), <&[Self; M]>::try_from(inputs)) {
+            (Ok(state), Ok(inputs)) => Ok((state, inputs.clone())),
+            _ => Err(Self::misfit()),
+        }
+    }
+
+    /// Takes the count to discard, for a stage that can pass over elements without making them.
+    pub fn take_skip(&mut self) -> u64 {
+        std::mem::take(&mut self.skip)
+    }
+
+    /// The error for a position that this pipeline cannot have been at.
+    pub(crate) fn misfit() -> Error {
+        error!(Checkpoint, "the checkpoint does not fit: the pipeline or its data have changed")
+    }
+}

@@ -1,0 +1,18 @@
+//! The stages, one to a file. Each has a plan, a cursor, and its methods on `Dataset`.
+
+mod batch;
+mod batchable;
+mod filter;
+mod interleave;
+mod map;
+mod map_async;
+mod parse;
+mod parse_batches;
+mod prefetch;
+mod repeat;
+mod shuffle;
+mod skip;
+mod take;
+
+pub use batch::Batching;
+pub use batchable::Batchable;

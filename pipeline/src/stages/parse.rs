@@ -1,0 +1,190 @@
+//! `parse`, `decode` and `deserialize`: from records to tensors, messages and structs.
+
+use std::mem::take;
+use std::sync::{Arc, Mutex};
+
+use feedrace_io::{Parser, Spec, from_record};
+use feedrace_ops::{Bytes, DType, Error, Features, Result, error};
+use serde::de::DeserializeOwned;
+
+use super::map::Map;
+use super::parse_batches::ParseBatches;
+use crate::exec::{Parallel, Work, lock};
+use crate::random::fingerprint;
+use crate::stage::{Cursor, Origin, Pass, Plan, Position};
+use crate::{Batching, Dataset};
+
+impl Dataset<Bytes> {
+    /// Parses each Example or SequenceExample into tensors, on all threads.
+    ///
+    /// Follow it with [`batch`](Self::batch) for the fastest path. A record that does not fit the
+    /// spec costs only itself, and its error names its file, number, offset and feature.
+    ///
+    /// ```
+    /// use feedrace::prelude::*;
+    ///
+    /// let records = Dataset::range(0..5).map(|n| Example::new().with("label", n).to_bytes());
+    /// let batches = records.parse(Spec::new().fixed::<i64>("label", [])).batch(4);
+    /// assert_eq!(batches.iter().next().unwrap()?.dense::<i64>("label")?.as_slice(), [0, 1, 2, 3]);
+    /// # Result::<()>::Ok(())
+    /// ```
+    pub fn parse(self, spec: Spec) -> Dataset<Features> {
+        self.stage(label(&spec), |input| Parse { input, parsers: Parsers::new(spec) })
+    }
+
+    /// Decodes each record as any protobuf message.
+    ///
+    /// ```
+    /// use feedrace::prelude::*;
+    ///
+    /// let example = Example::new().with("label", 7);
+    /// let examples = Dataset::from_iter([example.to_bytes()]).decode::<Example>();
+    /// assert_eq!(examples.iter().next().unwrap()?, example);
+    /// # Result::<()>::Ok(())
+    /// ```
+    pub fn decode<M: prost::Message + Default + 'static>(self) -> Dataset<M> {
+        let decode = |record| M::decode(record).map_err(|error| error!(Malformed, "{error}"));
+        self.stage("decode", |input| Map::new(input, decode))
+    }
+
+    /// Converts each record into a serde type, by the rules of [`from_record`].
+    ///
+    /// ```
+    /// use feedrace::prelude::*;
+    ///
+    /// #[derive(serde::Deserialize)]
+    /// struct Review {
+    ///     stars: u8,
+    ///     text: String,
+    /// }
+    ///
+    /// let record = Example::new().with("stars", 5).with("text", "Fast.").to_bytes();
+    /// let review = Dataset::from_iter([record]).deserialize::<Review>().iter().next().unwrap()?;
+    /// assert_eq!((review.stars, review.text.as_str()), (5, "Fast."));
+    /// # Result::<()>::Ok(())
+    /// ```
+    pub fn deserialize<T: DeserializeOwned + Send + 'static>(self) -> Dataset<T> {
+        self.stage("deserialize", |input| Map::new(input, |record| from_record(&record)))
+    }
+}
+
+impl Dataset<Vec<Bytes>> {
+    /// Parses each batch of records into tensors, as tf.data's `batch` and `parse_example` do.
+    ///
+    /// Here a bad record costs its whole batch. With `parse` before `batch` it costs only itself,
+    /// at the same speed.
+    ///
+    /// ```
+    /// use feedrace::prelude::*;
+    ///
+    /// let records = Dataset::range(0..5).map(|n| Example::new().with("label", n).to_bytes());
+    /// let batches = records.batch(4).parse(Spec::new().fixed::<i64>("label", []));
+    /// assert_eq!(batches.iter().last().unwrap()?.dense::<i64>("label")?.as_slice(), [4]);
+    /// # Result::<()>::Ok(())
+    /// ```
+    pub fn parse(self, spec: Spec) -> Dataset<Features> {
+        self.stage(label(&spec), |input| Parse { input, parsers: Parsers::new(spec) })
+    }
+}
+
+fn label(spec: &Spec) -> String {
+    format!("parse(spec {:012x})", fingerprint(spec.to_json().bytes()))
+}
+
+/// A spec, and the idle parsers that have been compiled from it.
+#[derive(Clone)]
+pub(super) struct Parsers(Arc<(Spec, Mutex<Vec<Parser>>)>);
+
+impl Parsers {
+    fn new(spec: Spec) -> Self {
+        Self(Arc::new((spec, Mutex::default())))
+    }
+
+    /// Checks the spec, and gives the pass in which to open the records.
+    pub(super) fn input_pass(&self, pass: &Pass) -> Result<Pass> {
+        let (spec, _) = &*self.0;
+        spec.check()?;
+        // Only byte strings go on sharing their record's memory.
+        let shares = spec.outputs().any(|(_, output)| output.dtype == DType::Bytes);
+        Ok(pass.holding_records(pass.holds_records() && shares))
+    }
+}
+
+/// An element that a parser can work on.
+pub(super) trait Parsable: Send + 'static {
+    type Output: Send + 'static;
+
+    fn parse(self, parser: &mut Parser) -> Result<Self::Output>;
+}
+
+impl Parsable for Bytes {
+    type Output = Features;
+
+    fn parse(self, parser: &mut Parser) -> Result<Features> {
+        parser.parse(&self)
+    }
+}
+
+impl Parsable for Vec<Bytes> {
+    type Output = Features;
+
+    fn parse(self, parser: &mut Parser) -> Result<Features> {
+        parser.parse_batch(&self)
+    }
+}
+
+impl<T: Parsable> Work<T> for Parsers {
+    type Output = T::Output;
+    type Scratch = Result<Parser>;
+
+    fn scratch(&self) -> Result<Parser> {
+        let (spec, idle) = &*self.0;
+        let parser = lock(idle).pop();
+        parser.map_or_else(|| Parser::new(spec), Ok)
+    }
+
+    #[inline]
+    fn apply(&self, parser: &mut Result<Parser>, element: T) -> Result<Option<T::Output>> {
+        element.parse(parser.as_mut().map_err(|error| error.clone())?).map(Some)
+    }
+
+    fn recycle(&self, parser: Result<Parser>) {
+        let (_, idle) = &*self.0;
+        lock(idle).extend(parser);
+    }
+
+    /// A parser names a record by its index in the batch.
+    fn locate(pass: &Pass, error: Error, origin: &Origin) -> Error {
+        let member = error.record().and_then(|index| origin.members().get(index as usize));
+        pass.locate(error, member.unwrap_or(origin))
+    }
+}
+
+struct Parse<T> {
+    input: Dataset<T>,
+    parsers: Parsers,
+}
+
+impl<T: Parsable<Output = Features>> Parse<T> {
+    fn open_cursor(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<Features>>> {
+        let input = self.input.open(&self.parsers.input_pass(pass)?, take(start));
+        Ok(Box::new(Parallel::new(input, self.parsers.clone(), pass, pass.depth())))
+    }
+}
+
+impl Plan<Features> for Parse<Bytes> {
+    fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<Features>>> {
+        self.open_cursor(pass, start)
+    }
+
+    fn batched(&self, batching: Batching) -> Option<Box<dyn Plan<Features>>> {
+        let (input, parsers) = (self.input.clone(), self.parsers.clone());
+        Some(Box::new(ParseBatches { input, parsers, batching }))
+    }
+}
+
+impl Plan<Features> for Parse<Vec<Bytes>> {
+    fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<Features>>> {
+        self.open_cursor(pass, start)
+    }
+}

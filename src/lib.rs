@@ -1,0 +1,31 @@
+#![doc = include_str!("../README.md")]
+
+pub use feedrace_io::proto::{self, Example, Feature, SequenceExample};
+pub use feedrace_io::{
+    Compression, FeatureKind, FeatureSpec, FeatureValue, Files, MAX_RECORD_BYTES, Parser,
+    Partition, RecordWriter, ShardedWriter, Spec, Storable, WriteOptions, from_record, prost,
+    to_record,
+};
+pub use feedrace_ops::*;
+pub use feedrace_pipeline::*;
+
+/// TFRecord framing without I/O, for a source of your own.
+pub mod io {
+    pub use feedrace_io::{Address, Decoder, Frames};
+}
+
+/// What most programs need: `use feedrace::prelude::*`.
+pub mod prelude {
+    pub use futures_util::{StreamExt as _, TryStreamExt as _};
+
+    pub use crate::Amount::Auto;
+    pub use crate::Partition::{
+        RowLengths, RowLimits, RowSplits, RowStarts, UniformRowLength, ValueRowIds,
+    };
+    pub use crate::prost::Message as _;
+    pub use crate::{
+        Batchable, Batching, Bytes, Checkpoint, Compression, Dataset, Dense, Error, ErrorKind,
+        Example, Features, Parser, Pool, Ragged, RecordWriter, Result, SequenceExample,
+        ShardedWriter, Sparse, Spec, Tensor,
+    };
+}
