@@ -18,13 +18,24 @@ const MOST_IDLE_BYTES: usize = 256 << 20;
 /// Bounds the search for a fitting vector.
 const MOST_IDLE_PER_TYPE: usize = 256;
 
+/// How many fitting vectors of other threads are passed over before one is taken.
+const LEFT_FOR_OTHERS: usize = 0;
+
 static IDLE_BYTES: AtomicUsize = AtomicUsize::new(0);
 
-/// The idle vectors of one element type, oldest first.
+/// Tells threads apart, by the address of a variable that each has.
+type ThreadMark = usize;
+
+fn this_thread() -> ThreadMark {
+    thread_local!(static MARK: u8 = const { 0 });
+    MARK.with(|mark| std::ptr::from_ref(mark).addr())
+}
+
+/// The idle vectors of one element type, oldest first, each with the thread that filled it.
 ///
 /// Nobody waits for the lock, so a process that forks while it is held does not hang.
 #[derive(Debug)]
-pub struct Shelf<T>(Mutex<VecDeque<Vec<T>>>);
+pub struct Shelf<T>(Mutex<VecDeque<(Vec<T>, ThreadMark)>>);
 
 impl<T> Shelf<T> {
     pub(crate) const fn new() -> Self {
@@ -32,19 +43,26 @@ impl<T> Shelf<T> {
     }
 
     /// The newest vector that fits, since it is the likeliest to be in cache.
-    fn take(&self, capacity: usize) -> Option<Vec<T>> {
+    ///
+    /// Writing to memory that another core has cached is slow, so another thread's vector is
+    /// taken only if there are several.
+    fn take(&self, capacity: usize, thread: ThreadMark) -> Option<Vec<T>> {
         let mut idle = self.0.try_lock().ok()?;
         let fits = capacity..=capacity.saturating_add(capacity / 2);
-        let index = idle.iter().rposition(|vec| fits.contains(&vec.capacity()))?;
-        idle.remove(index).inspect(|vec| _ = IDLE_BYTES.fetch_sub(allocated(vec), Relaxed))
+        let mut fitting = idle.iter().enumerate().filter(|(_, (vec, _))| fits.contains(&vec.capacity()));
+        let own = fitting.clone().rfind(|(_, (_, filler))| *filler == thread);
+        let (index, _) = own.or_else(|| fitting.nth_back(LEFT_FOR_OTHERS))?;
+        let (vec, _) = idle.remove(index)?;
+        IDLE_BYTES.fetch_sub(allocated(&vec), Relaxed);
+        Some(vec)
     }
 
-    fn put(&self, vec: Vec<T>) {
+    fn put(&self, vec: Vec<T>, filler: ThreadMark) {
         let Ok(mut idle) = self.0.try_lock() else { return };
         IDLE_BYTES.fetch_add(allocated(&vec), Relaxed);
-        idle.push_back(vec);
+        idle.push_back((vec, filler));
         while (IDLE_BYTES.load(Relaxed) > MOST_IDLE_BYTES || idle.len() > MOST_IDLE_PER_TYPE)
-            && let Some(oldest) = idle.pop_front()
+            && let Some((oldest, _)) = idle.pop_front()
         {
             IDLE_BYTES.fetch_sub(allocated(&oldest), Relaxed);
         }
@@ -68,8 +86,11 @@ fn allocated<T>(vec: &Vec<T>) -> usize {
 /// let detached: Vec<i64> = buffer.into_vec();
 /// assert_eq!(detached.len(), 3);
 /// ```
-#[derive(Default, PartialEq)]
-pub struct Buffer<T: Number>(Vec<T>);
+#[derive(Default)]
+pub struct Buffer<T: Number> {
+    vec: Vec<T>,
+    filler: ThreadMark,
+}
 
 impl<T: Number> Buffer<T> {
     /// An empty buffer with room for `capacity` values.
@@ -90,24 +111,26 @@ impl<T: Number> Buffer<T> {
     #[inline]
     fn recycled(capacity: usize) -> Self {
         if capacity < SMALLEST_KEPT_BYTES / size_of::<T>() {
-            return Self(Vec::with_capacity(capacity));
+            return Vec::with_capacity(capacity).into();
         }
         // Rounding up lets the next request of about this size reuse the vector.
         let rounded = || capacity.next_multiple_of(1 << (capacity.ilog2() - 3));
-        Self(T::shelf().take(capacity).unwrap_or_else(|| Vec::with_capacity(rounded())))
+        let filler = this_thread();
+        let vec = T::shelf().take(capacity, filler).unwrap_or_else(|| Vec::with_capacity(rounded()));
+        Self { vec, filler }
     }
 
     /// Takes the vector out of the pool's care, with no copy.
     pub fn into_vec(mut self) -> Vec<T> {
-        std::mem::take(&mut self.0)
+        std::mem::take(&mut self.vec)
     }
 }
 
 impl<T: Number> Drop for Buffer<T> {
     #[inline]
     fn drop(&mut self) {
-        if (SMALLEST_KEPT_BYTES..=MOST_IDLE_BYTES / 2).contains(&allocated(&self.0)) {
-            T::shelf().put(std::mem::take(&mut self.0));
+        if (SMALLEST_KEPT_BYTES..=MOST_IDLE_BYTES / 2).contains(&allocated(&self.vec)) {
+            T::shelf().put(std::mem::take(&mut self.vec), self.filler);
         }
     }
 }
@@ -120,36 +143,36 @@ impl<T: Number> Values<T> for Buffer<T> {
 
     #[inline]
     fn len(&self) -> usize {
-        self.0.len()
+        self.vec.len()
     }
 
     #[inline]
     fn at(&self, index: usize) -> &T {
-        &self.0[index]
+        &self.vec[index]
     }
 
     #[inline]
     fn push_item(&mut self, item: &T) {
-        self.0.push(*item);
+        self.vec.push(*item);
     }
 
     #[inline]
     fn push_repeated(&mut self, item: &T, count: usize) {
-        self.0.resize(self.0.len() + count, *item);
+        self.vec.resize(self.vec.len() + count, *item);
     }
 
     #[inline]
     fn push_range(&mut self, from: &Self, range: Range<usize>) {
         match &from[range] {
             // Spares scalars a call to `memcpy`.
-            [one] => self.0.push(*one),
-            many => self.0.extend_from_slice(many),
+            [one] => self.vec.push(*one),
+            many => self.vec.extend_from_slice(many),
         }
     }
 
     #[inline]
     fn truncate(&mut self, len: usize) {
-        self.0.truncate(len);
+        self.vec.truncate(len);
     }
 
     fn byte_size(&self) -> usize {
@@ -168,14 +191,14 @@ impl<T: Number> Deref for Buffer<T> {
 
     #[inline]
     fn deref(&self) -> &Vec<T> {
-        &self.0
+        &self.vec
     }
 }
 
 impl<T: Number> DerefMut for Buffer<T> {
     #[inline]
     fn deref_mut(&mut self) -> &mut Vec<T> {
-        &mut self.0
+        &mut self.vec
     }
 }
 
@@ -187,7 +210,7 @@ impl<T: Number> AsRef<[T]> for Buffer<T> {
 
 impl<T: Number> From<Vec<T>> for Buffer<T> {
     fn from(vec: Vec<T>) -> Self {
-        Self(vec)
+        Self { vec, filler: 0 }
     }
 }
 
@@ -201,7 +224,7 @@ impl<T: Number> From<&[T]> for Buffer<T> {
 
 impl<T: Number, const N: usize> From<[T; N]> for Buffer<T> {
     fn from(values: [T; N]) -> Self {
-        Self(values.into())
+        Vec::from(values).into()
     }
 }
 
@@ -220,19 +243,25 @@ impl<'a, T: Number> IntoIterator for &'a Buffer<T> {
     type IntoIter = std::slice::Iter<'a, T>;
 
     fn into_iter(self) -> Self::IntoIter {
-        self.0.iter()
+        self.vec.iter()
+    }
+}
+
+impl<T: Number> PartialEq for Buffer<T> {
+    fn eq(&self, other: &Self) -> bool {
+        self.vec == other.vec
     }
 }
 
 impl<T: Number, const N: usize> PartialEq<[T; N]> for Buffer<T> {
     fn eq(&self, other: &[T; N]) -> bool {
-        self.0 == other
+        self.vec == other
     }
 }
 
 impl<T: Number> fmt::Debug for Buffer<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.0.fmt(f)
+        self.vec.fmt(f)
     }
 }
 

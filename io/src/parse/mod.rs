@@ -9,6 +9,8 @@
 
 mod columns;
 mod keys;
+#[expect(unsafe_code, reason = "a prefetch and an unaligned copy")]
+mod memory;
 mod scan;
 mod storable;
 mod stored;
@@ -105,8 +107,10 @@ impl Parser {
             rows => (TILE_BYTES / (batch.bytes / rows + span_bytes)).max(4),
         };
         self.parts().try_for_each(|part| part.begin(batch))?;
-        for tile in records.chunks(tile_rows) {
-            self.parts().try_for_each(|part| part.append(tile))?;
+        let mut tiles = records.chunks(tile_rows).peekable();
+        while let Some(tile) = tiles.next() {
+            self.context.append(tile, tiles.peek().copied().unwrap_or_default())?;
+            self.feature_lists.iter_mut().try_for_each(|lists| lists.append(tile, &[]))?;
         }
 
         let context = self.context.finish(batch)?;
@@ -173,8 +177,8 @@ impl Part {
         self.outputs.iter_mut().try_for_each(begin)
     }
 
-    fn append(&mut self, records: &[Bytes]) -> Result<()> {
-        let tile = Tile::scan(records, self.field, &self.keys, &mut self.spans)?;
+    fn append(&mut self, records: &[Bytes], upcoming: &[Bytes]) -> Result<()> {
+        let tile = Tile::scan(records, upcoming, self.field, &self.keys, &mut self.spans)?;
         let append = |output: &mut Output| output.column.append(&tile).map_err(|e| output.blame(e));
         self.outputs.iter_mut().try_for_each(append)
     }
@@ -199,7 +203,7 @@ impl Part {
     }
 
     fn check_encoding(&mut self, records: &[Bytes]) -> Result<()> {
-        let tile = Tile::scan(records, self.field, &self.keys, &mut self.spans)?;
+        let tile = Tile::scan(records, &[], self.field, &self.keys, &mut self.spans)?;
         (0..self.keys.len()).flat_map(|slot| tile.column(slot)).try_for_each(|stored| {
             match self.field {
                 FEATURE_LISTS => stored.for_each_step(|step| step.dtype().map(drop)).map(drop),

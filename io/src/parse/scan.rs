@@ -4,6 +4,7 @@ use bytes::Bytes;
 use feedrace_ops::Result;
 
 use super::keys::{KEY_WINDOW, Keys, SHORT};
+use super::memory::prefetch;
 use super::stored::Stored;
 use crate::wire::{self, Field, tag};
 
@@ -44,8 +45,10 @@ pub(super) struct Tile<'a> {
 }
 
 impl<'a> Tile<'a> {
+    /// Meanwhile fetches the `upcoming` records, one for each that it scans.
     pub(super) fn scan(
         records: &'a [Bytes],
+        upcoming: &[Bytes],
         field: u8,
         keys: &Keys,
         spans: &'a mut Vec<Span>,
@@ -54,6 +57,7 @@ impl<'a> Tile<'a> {
         spans.clear();
         spans.resize(records.len() * width, Span::default());
         for (row, record) in records.iter().enumerate() {
+            upcoming.get(row).into_iter().for_each(|record| prefetch(record));
             let row = &mut spans[row * width..][..width];
             let windows = Windows::new(record);
             wire::for_each(field, record, |map| scan_map(&windows, map, keys, row))?;

@@ -3,6 +3,7 @@
 use bytes::Bytes;
 use feedrace_ops::{Buffer, ByteStrings, Element, Result};
 
+use super::memory::append_floats;
 use super::stored::Stored;
 use crate::varint;
 use crate::wire::{self, Field, malformed, tag};
@@ -87,7 +88,7 @@ impl Decode for f32 {
             let (floats, []) = run.as_chunks() else {
                 return Err(malformed("packed floats have bytes left over"));
             };
-            out.extend(floats.iter().map(|&bytes| f32::from_le_bytes(bytes)));
+            append_floats(floats, out);
             Ok(())
         }
         if let Some(run) = wire::only(1, list) {
