@@ -18,9 +18,6 @@ const MOST_IDLE_BYTES: usize = 256 << 20;
 /// Bounds the search for a fitting vector.
 const MOST_IDLE_PER_TYPE: usize = 256;
 
-/// How many fitting vectors of other threads are passed over before one is taken.
-const LEFT_FOR_OTHERS: usize = 0;
-
 static IDLE_BYTES: AtomicUsize = AtomicUsize::new(0);
 
 /// Tells threads apart, by the address of a variable that each has.
@@ -43,15 +40,13 @@ impl<T> Shelf<T> {
     }
 
     /// The newest vector that fits, since it is the likeliest to be in cache.
-    ///
-    /// Writing to memory that another core has cached is slow, so another thread's vector is
-    /// taken only if there are several.
+    /// This thread's own come first, as writing to memory that another core has cached is slow.
     fn take(&self, capacity: usize, thread: ThreadMark) -> Option<Vec<T>> {
         let mut idle = self.0.try_lock().ok()?;
         let fits = capacity..=capacity.saturating_add(capacity / 2);
-        let mut fitting = idle.iter().enumerate().filter(|(_, (vec, _))| fits.contains(&vec.capacity()));
-        let own = fitting.clone().rfind(|(_, (_, filler))| *filler == thread);
-        let (index, _) = own.or_else(|| fitting.nth_back(LEFT_FOR_OTHERS))?;
+        let fits = |(vec, _): &(Vec<T>, _)| fits.contains(&vec.capacity());
+        let own = idle.iter().rposition(|entry| entry.1 == thread && fits(entry));
+        let index = own.or_else(|| idle.iter().rposition(fits))?;
         let (vec, _) = idle.remove(index)?;
         IDLE_BYTES.fetch_sub(allocated(&vec), Relaxed);
         Some(vec)
@@ -116,7 +111,8 @@ impl<T: Number> Buffer<T> {
         // Rounding up lets the next request of about this size reuse the vector.
         let rounded = || capacity.next_multiple_of(1 << (capacity.ilog2() - 3));
         let filler = this_thread();
-        let vec = T::shelf().take(capacity, filler).unwrap_or_else(|| Vec::with_capacity(rounded()));
+        let vec =
+            T::shelf().take(capacity, filler).unwrap_or_else(|| Vec::with_capacity(rounded()));
         Self { vec, filler }
     }
 
@@ -274,19 +270,19 @@ mod tests {
         let shelf = Shelf::<u8>::new();
         let vec = Vec::with_capacity(1000);
         let address = vec.as_ptr();
-        shelf.put(vec);
-        assert!(shelf.take(1001).is_none());
-        assert!(shelf.take(100).is_none());
-        assert_eq!(shelf.take(900).unwrap().as_ptr(), address);
-        assert!(shelf.take(900).is_none());
+        shelf.put(vec, 0);
+        assert!(shelf.take(1001, 0).is_none());
+        assert!(shelf.take(100, 0).is_none());
+        assert_eq!(shelf.take(900, 0).unwrap().as_ptr(), address);
+        assert!(shelf.take(900, 0).is_none());
     }
 
     #[test]
     fn a_full_shelf_forgets_its_oldest_vector() {
         let shelf = Shelf::<u8>::new();
-        shelf.put(Vec::with_capacity(1000));
-        (0..MOST_IDLE_PER_TYPE).for_each(|_| shelf.put(Vec::with_capacity(10)));
-        assert!(shelf.take(1000).is_none());
-        assert!(shelf.take(10).is_some());
+        shelf.put(Vec::with_capacity(1000), 0);
+        (0..MOST_IDLE_PER_TYPE).for_each(|_| shelf.put(Vec::with_capacity(10), 0));
+        assert!(shelf.take(1000, 0).is_none());
+        assert!(shelf.take(10, 0).is_some());
     }
 }

@@ -8,6 +8,9 @@ mod element;
 mod error;
 mod features;
 mod json;
+#[doc(hidden)]
+#[expect(unsafe_code, reason = "a prefetch and an unaligned copy")]
+pub mod memory;
 mod shape;
 mod tensor;
 

@@ -9,8 +9,6 @@
 
 mod columns;
 mod keys;
-#[expect(unsafe_code, reason = "a prefetch and an unaligned copy")]
-mod memory;
 mod scan;
 mod storable;
 mod stored;
@@ -31,8 +29,8 @@ use self::scan::{CONTEXT, FEATURE_LISTS, Span, Tile};
 use crate::spec::Outputs;
 use crate::{MAX_RECORD_BYTES, Spec};
 
-/// A tile's records and spans should stay in the first-level cache between the two passes.
-const TILE_BYTES: usize = 24 << 10;
+/// A tile should stay in the first-level cache between the two passes, beside the next one.
+const TILE_BYTES: usize = 12 << 10;
 
 /// A compiled [`Spec`], with the scratch memory to parse on one thread.
 ///
@@ -101,15 +99,14 @@ impl Parser {
         if batch.bytes > MAX_RECORD_BYTES {
             records.iter().try_for_each(check_size)?;
         }
-        let span_bytes: usize = self.parts().map(|part| part.keys.len() * size_of::<Span>()).sum();
-        let tile_rows = match batch.rows {
-            0 | 1 => 1,
-            rows => (TILE_BYTES / (batch.bytes / rows + span_bytes)).max(4),
-        };
+        // Every column is called once a tile, so a wide spec needs several rows to pay for that.
+        let fewest_rows = (self.context.outputs.len() / 16).clamp(1, 16);
+        let tile_rows = (TILE_BYTES * batch.rows / batch.bytes.max(1)).clamp(fewest_rows, 64);
         self.parts().try_for_each(|part| part.begin(batch))?;
-        let mut tiles = records.chunks(tile_rows).peekable();
-        while let Some(tile) = tiles.next() {
-            self.context.append(tile, tiles.peek().copied().unwrap_or_default())?;
+        let mut upcoming = records;
+        for tile in records.chunks(tile_rows) {
+            upcoming = &upcoming[tile.len()..];
+            self.context.append(tile, upcoming)?;
             self.feature_lists.iter_mut().try_for_each(|lists| lists.append(tile, &[]))?;
         }
 

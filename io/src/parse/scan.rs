@@ -4,9 +4,9 @@ use bytes::Bytes;
 use feedrace_ops::Result;
 
 use super::keys::{KEY_WINDOW, Keys, SHORT};
-use super::memory::prefetch;
 use super::stored::Stored;
 use crate::wire::{self, Field, tag};
+use feedrace_ops::memory::{prefetch, prefetch_pages};
 
 /// The field that holds an Example's features or a SequenceExample's context.
 pub(super) const CONTEXT: u8 = 1;
@@ -14,6 +14,9 @@ pub(super) const FEATURE_LISTS: u8 = 2;
 
 /// A map entry's four bytes before its key, the key, and the two bytes after it.
 const WINDOW: usize = KEY_WINDOW + 8;
+
+/// How many records before its bytes are prefetched a record's pages are.
+const PAGES_AHEAD: usize = 6;
 
 /// Where a key's value lies in a record. The default stands for an absent key.
 #[derive(Clone, Copy, Debug, Default)]
@@ -57,7 +60,9 @@ impl<'a> Tile<'a> {
         spans.clear();
         spans.resize(records.len() * width, Span::default());
         for (row, record) in records.iter().enumerate() {
-            upcoming.get(row).into_iter().for_each(|record| prefetch(record));
+            upcoming.get(row).into_iter().for_each(|next| prefetch(next.as_ptr(), next.len()));
+            let later = upcoming.get(row + PAGES_AHEAD);
+            later.into_iter().for_each(|later| prefetch_pages(later.as_ptr(), later.len()));
             let row = &mut spans[row * width..][..width];
             let windows = Windows::new(record);
             wire::for_each(field, record, |map| scan_map(&windows, map, keys, row))?;
@@ -114,9 +119,11 @@ fn scan_map(windows: &Windows<'_>, map: &[u8], keys: &Keys, row: &mut [Span]) ->
     while at < end {
         // A short key and a short value, in the usual encoding.
         let window = windows.at(at);
-        let (size, key_len) = (usize::from(window[1]), usize::from(window[3]));
+        // Where the next entry starts must not wait for the choice of window.
+        let size = record.get(at + 1).map_or(0, |&size| usize::from(size));
+        let key_len = usize::from(window[3]);
         let next = at + 2 + size;
-        if u32::from_le_bytes([window[0], window[1], window[2], window[3]]) & 0xe0ff_80ff
+        if u32::from_le_bytes(window.as_chunks().0[0]) & 0xe0ff_80ff
             == u32::from_le_bytes([tag(1), 0, tag(1), 0])
             && key_len <= SHORT
             && window[4 + key_len] == tag(2)

@@ -3,10 +3,10 @@
 use bytes::Bytes;
 use feedrace_ops::{Buffer, ByteStrings, Element, Result};
 
-use super::memory::append_floats;
 use super::stored::Stored;
 use crate::varint;
 use crate::wire::{self, Field, malformed, tag};
+use feedrace_ops::memory::append_floats;
 
 /// A type that an Example stores: `i64`, `f32`, or [`Bytes`] for byte strings.
 pub trait Storable: Decode {}

@@ -25,7 +25,7 @@ use super::{Address, Compression, Frames};
 /// decoder.end_input();
 /// let mut records = Vec::new();
 /// while !decoder.is_done() {
-///     decoder.decode().for_each(false, |_, record| records.push(record.unwrap()));
+///     decoder.decode().for_each(None, |_, record| records.push(record.unwrap()));
 /// }
 /// assert_eq!(records, ["a record"]);
 /// # feedrace::Result::<()>::Ok(())
@@ -174,7 +174,7 @@ mod tests {
                 }
             }
             let frames = decoder.decode();
-            frames.for_each(false, |at, record| outcome.push((at, record.map_err(|e| e.kind()))));
+            frames.for_each(None, |at, record| outcome.push((at, record.map_err(|e| e.kind()))));
         }
         outcome
     }

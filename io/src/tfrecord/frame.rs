@@ -83,18 +83,23 @@ impl Frames {
 
     /// Checks each payload and hands it over, then any fault that ended the stream.
     ///
-    /// Payloads share the block they were read in and keep it alive, unless `copy` is set.
+    /// Payloads share the block they were read in and keep it alive, unless there is a function
+    /// to `copy` them with.
     #[inline]
-    pub fn for_each(self, copy: bool, mut visit: impl FnMut(Address, Result<Bytes>)) {
+    pub fn for_each(
+        self,
+        copy: Option<fn(&[u8]) -> Bytes>,
+        mut visit: impl FnMut(Address, Result<Bytes>),
+    ) {
         let mut address = self.start;
-        for (block, copy) in [(&self.joined, false), (&self.run, copy)] {
+        for (block, copy) in [(&self.joined, None), (&self.run, copy)] {
             let mut rest = block.as_ref();
             while let Some(length) = rest.first_chunk().map(|&bytes| u64::from_le_bytes(bytes)) {
                 let (frame, after) = rest.split_at(HEADER + length as usize + FOOTER);
                 let (payload, sum) = frame[HEADER..].split_at(length as usize);
                 let record = match (checksum(payload) == sum, copy) {
-                    (true, true) => Ok(Bytes::copy_from_slice(payload)),
-                    (true, false) => Ok(block.slice_ref(payload)),
+                    (true, Some(copy)) => Ok(copy(payload)),
+                    (true, None) => Ok(block.slice_ref(payload)),
                     (false, _) => Err(address.locate(corrupt_payload(length))),
                 };
                 visit(address, record);

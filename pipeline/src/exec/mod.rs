@@ -5,6 +5,7 @@ mod parallel;
 mod per_process;
 mod pool;
 mod runtime;
+mod spare;
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -17,6 +18,7 @@ pub(crate) use parallel::{Parallel, Work};
 pub use pool::Pool;
 pub(crate) use pool::Workers;
 pub(crate) use runtime::{Spawned, background_runtime};
+pub(crate) use spare::{copy_record, recycle_records};
 
 /// A stage starts no further work while this much is waiting in it.
 pub(crate) const MOST_BYTES_AHEAD: usize = 256 << 20;

@@ -93,9 +93,15 @@ impl<T: Send + 'static, W: Work<T>> Parallel<T, W> {
             if place == self.queue.len() {
                 let (elements, bytes) = self.queued;
                 let want = if W::DROPS { unbounded(want) } else { want.saturating_sub(elements) };
+                let pass = &self.shared.pass;
+                let has_idle = place < pass.workers().threads();
+                let room = if has_idle { MOST_BYTES_AHEAD } else { pass.bytes_ahead() };
+                if bytes >= room {
+                    break;
+                }
                 match self.input.poll_ready(cx, want)? {
                     Poll::Ready(false) => return Ok(false),
-                    Poll::Ready(true) if want > 0 && bytes < MOST_BYTES_AHEAD => {}
+                    Poll::Ready(true) if want > 0 => {}
                     _ => break,
                 }
                 let chunk = self.input.take_marked(job_len.min(want));

@@ -95,7 +95,12 @@ impl Pass {
 
     /// How many jobs a stage keeps in flight so that no worker runs out.
     pub(crate) fn depth(&self) -> usize {
-        (2 * self.workers().threads() / self.width).max(2)
+        ((3 * self.workers().threads()).div_ceil(2) / self.width).max(1)
+    }
+
+    /// Data beyond this would leave the cache while it waits for a worker.
+    pub(crate) fn bytes_ahead(&self) -> usize {
+        self.workers().threads() * (2 << 20)
     }
 
     /// The pass of the `index`-th dataset within this one, of which `width` are open at a time.

@@ -233,7 +233,7 @@ impl<U: Send + 'static> Interleaving<U> {
     fn poll_open_upcoming(&mut self, cx: &mut Context<'_>, want: usize) -> Poll<Result<()>> {
         let free = self.slots.len() - self.open;
         let mut input = Poll::Pending;
-        while input.is_pending() && self.upcoming.len() < free + self.pass.depth() / 2 {
+        while input.is_pending() && self.upcoming.len() < free + self.pass.depth().div_ceil(2) {
             match self.poll_pull(cx, want) {
                 Poll::Ready(Ok(Some(next))) => {
                     self.upcoming.push_back(self.open_at(next, Position::default()))

@@ -9,7 +9,7 @@ use serde::de::DeserializeOwned;
 
 use super::map::Map;
 use super::parse_batches::ParseBatches;
-use crate::exec::{Parallel, Work, lock};
+use crate::exec::{Parallel, Work, lock, recycle_records};
 use crate::random::fingerprint;
 use crate::stage::{Cursor, Origin, Pass, Plan, Position};
 use crate::{Batching, Dataset};
@@ -121,7 +121,9 @@ impl Parsable for Bytes {
     type Output = Features;
 
     fn parse(self, parser: &mut Parser) -> Result<Features> {
-        parser.parse(&self)
+        let parsed = parser.parse(&self);
+        recycle_records([self]);
+        parsed
     }
 }
 
@@ -129,7 +131,9 @@ impl Parsable for Vec<Bytes> {
     type Output = Features;
 
     fn parse(self, parser: &mut Parser) -> Result<Features> {
-        parser.parse_batch(&self)
+        let parsed = parser.parse_batch(&self);
+        recycle_records(self);
+        parsed
     }
 }
 

@@ -21,7 +21,7 @@ use feedrace_ops::{Bytes, Error, Features, Result};
 
 use super::batch::Grouper;
 use super::parse::{Parsable, Parsers};
-use crate::exec::Parallel;
+use crate::exec::{Parallel, recycle_records};
 use crate::stage::{Chunk, Cursor, Failed, Input, Origin, Pass, Plan, Polled, Position, end, give};
 use crate::{Batching, Dataset};
 
@@ -192,6 +192,8 @@ impl Parsable for Group {
     type Output = Features;
 
     fn parse(self, parser: &mut Parser) -> Result<Features> {
-        self.parsed.map_or_else(|| parser.parse_batch(&self.records), Ok)
+        let Some(parsed) = self.parsed else { return self.records.parse(parser) };
+        recycle_records(self.records);
+        Ok(parsed)
     }
 }

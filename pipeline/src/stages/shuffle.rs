@@ -9,6 +9,7 @@ use std::mem::replace;
 use std::task::{Context, Poll, ready};
 
 use feedrace_ops::Result;
+use feedrace_ops::memory::prefetch_line;
 
 use crate::Dataset;
 use crate::dataset::positive;
@@ -19,6 +20,8 @@ use crate::stage::{
 
 /// Anchors kept for each buffer's length of input. More would shorten a replay very little.
 const MARKS_PER_BUFFER: usize = 8;
+/// Slots are rarely in cache, so each is fetched this many draws before its turn.
+const DRAWS_AHEAD: u64 = 24;
 
 impl<T: Send + 'static> Dataset<T> {
     /// Gives elements in random order, each drawn from a buffer of the next `buffer_size`.
@@ -76,6 +79,7 @@ impl<T: Send + 'static> Plan<T> for Shuffle<T> {
     }
 }
 
+#[repr(align(64))]
 struct Slot<T> {
     /// Or a gap, while resuming.
     held: Option<(Result<T>, Origin)>,
@@ -123,6 +127,8 @@ impl<T> Shuffling<T> {
     /// Draws one element into `chunk`, and puts `next` in its place.
     #[inline]
     fn draw(&mut self, next: Option<Slot<T>>, chunk: &mut Chunk<T>) -> Result<()> {
+        let coming = &self.slots[below(self.key, self.drawn + DRAWS_AHEAD, self.slots.len())];
+        prefetch_line(coming);
         let index = below(self.key, self.drawn, self.slots.len());
         let slot = match next {
             Some(next) => replace(&mut self.slots[index], next),

@@ -4,7 +4,12 @@
 use std::arch::x86_64::*;
 use std::array::from_fn;
 
+use feedrace_ops::memory::prefetch_line;
+
 use super::{JOIN_BYTES, JOIN_WORDS, runs_of_eight};
+
+/// The output is up to eight times the input, and would otherwise be what the kernel waits for.
+const SLOTS_AHEAD: usize = 512;
 
 #[target_feature(enable = "avx512f,avx512bw,avx512vbmi,avx512vbmi2,bmi1,bmi2,lzcnt,popcnt")]
 pub(super) fn decode(mut run: &[u8], out: &mut Vec<i64>) -> Option<()> {
@@ -17,7 +22,9 @@ pub(super) fn decode(mut run: &[u8], out: &mut Vec<i64>) -> Option<()> {
         if let Some(window) = run.first_chunk::<64>()
             && _mm512_movepi8_mask(load(window)) == 0
         {
-            out.extend(window.iter().map(|&byte| i64::from(byte)));
+            let mut eights = window.as_chunks::<8>().0.iter();
+            let mut next = || eights.next().map_or(0, |&bytes| i64::from_le_bytes(bytes));
+            append(out, 64, || _mm512_cvtepu8_epi64(_mm_cvtsi64_si128(next())));
             run = &run[64..];
             continue;
         }
@@ -84,6 +91,7 @@ fn load(bytes: &[u8]) -> __m512i {
 fn append(out: &mut Vec<i64>, count: usize, mut next: impl FnMut() -> __m512i) {
     out.reserve(count);
     for slots in out.spare_capacity_mut()[..count].chunks_mut(8) {
+        prefetch_line(slots.as_ptr().wrapping_add(SLOTS_AHEAD));
         // SAFETY: the mask selects only the slots of this chunk, and the others are not accessed.
         unsafe {
             _mm512_mask_storeu_epi64(slots.as_mut_ptr().cast(), low_bits(slots.len()) as u8, next())

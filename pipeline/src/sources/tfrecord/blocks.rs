@@ -12,11 +12,12 @@ use feedrace_ops::{Bytes, Result, error};
 use futures_channel::oneshot;
 
 use super::supply::{BLOCK_SIZE, Extent, Fetched, Supply};
+use crate::exec::copy_record;
 use crate::stage::{Chunk, Origin, Pass, Place, Position, SourceId};
 
 /// A record that spans two blocks is copied, so blocks grow to hold this many, up to a limit.
 const RECORDS_PER_BLOCK: usize = 16;
-const LARGEST_BLOCK: usize = 4 << 20;
+const LARGEST_BLOCK: usize = 1 << 20;
 /// Stands in an anchor for the size of a file that could not be opened, or of a pipe.
 const NO_SIZE: u64 = (1 << 53) - 1;
 
@@ -202,7 +203,8 @@ impl Source {
         let mut chunk = Chunk::with_capacity(count)
             .starting_at(Position::anchored([self.size, record, offset], []))
             .weighing(frames.byte_size() / count.max(1));
-        frames.for_each(self.copies_records, |Address { record, offset }, payload| {
+        let copy = self.copies_records.then_some(copy_record as _);
+        frames.for_each(copy, |Address { record, offset }, payload| {
             let origin = Origin(Place::Record { source: self.id, record, offset });
             chunk.push(payload.map_err(|error| error.in_file(&self.name)), origin);
         });

@@ -19,7 +19,6 @@ use self::supply::Supply;
 use super::OneShot;
 use crate::Dataset;
 use crate::dataset::Outline;
-use crate::exec::MOST_BYTES_AHEAD;
 use crate::stage::{Cursor, Pass, Plan, Polled, Position, end, give};
 
 /// How many blocks of a compressed file are inflated before its turn: 16 MiB. One stream inflates
@@ -196,7 +195,7 @@ impl Reading {
         let depth = match is_waiting_its_turn {
             true if blocks.is_compressed() => HEAD_START,
             true => 1,
-            false => self.pass.depth().min(MOST_BYTES_AHEAD / blocks.block_size()),
+            false => self.pass.depth().min(self.pass.bytes_ahead() / blocks.block_size()).max(1),
         };
         while self.tasks.len() < depth && blocks.may_have_more() {
             self.tasks.push_back(self.pass.workers().spawn(blocks.next()));

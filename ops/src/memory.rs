@@ -3,30 +3,49 @@
 /// Beyond this, the processor has seen the pattern and fetches ahead by itself.
 const PREFETCHED_BYTES: usize = 16 << 10;
 const CACHE_LINE: usize = 64;
+const PAGE: usize = 4096;
 
-/// Starts loading `bytes` into cache. A record is often in another core's cache or, after a
-/// shuffle, in none, and walking it would otherwise wait for one line after another.
+/// Starts moving the cache line at `address`, which need not be valid, to this core.
+///
+/// It asks for the line as a writer would. Memory that is read here is recycled and written
+/// soon after, and a line that another core still shares would then have to move twice.
 #[inline(always)]
-pub(super) fn prefetch(bytes: &[u8]) {
-    let head = &bytes[..bytes.len().min(PREFETCHED_BYTES)];
-    head.iter().step_by(CACHE_LINE).chain(head.last()).for_each(prefetch_line);
-}
-
-#[inline(always)]
-fn prefetch_line(byte: &u8) {
-    let address = std::ptr::from_ref(byte);
+pub fn prefetch_line<T>(address: *const T) {
     #[cfg(target_arch = "x86_64")]
-    // SAFETY: every x86-64 processor has SSE, and a prefetch has no effect that a program can see.
+    // SAFETY: a prefetch never faults, and has no effect that a program can see.
     unsafe {
-        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T1 }>(address.cast());
+        std::arch::asm!("prefetchw [{}]", in(reg) address, options(nostack, preserves_flags, readonly));
     }
     #[cfg(not(target_arch = "x86_64"))]
     let _ = address;
 }
 
+/// Starts moving `len` bytes to this core, so that walking them need not wait for each line.
+#[inline(always)]
+pub fn prefetch(start: *const u8, len: usize) {
+    prefetch_every(CACHE_LINE, start, len);
+}
+
+/// Starts looking up the pages of `len` bytes. Until they are known, prefetches get dropped.
+#[inline(always)]
+pub fn prefetch_pages(start: *const u8, len: usize) {
+    prefetch_every(PAGE, start, len);
+}
+
+#[inline(always)]
+fn prefetch_every(step: usize, start: *const u8, len: usize) {
+    let len = len.min(PREFETCHED_BYTES);
+    let mut offset = 0;
+    while offset < len {
+        prefetch_line(start.wrapping_add(offset));
+        offset += step;
+    }
+    prefetch_line(start.wrapping_add(len.saturating_sub(1)));
+}
+
 /// Appends little-endian floats. `memcpy` picks the widest moves at run time, which a loop cannot.
 #[inline(always)]
-pub(super) fn append_floats(floats: &[[u8; 4]], out: &mut Vec<f32>) {
+pub fn append_floats(floats: &[[u8; 4]], out: &mut Vec<f32>) {
     if cfg!(target_endian = "big") {
         return out.extend(floats.iter().map(|&bytes| f32::from_le_bytes(bytes)));
     }
@@ -50,7 +69,7 @@ mod tests {
         for (start, len) in (0..8).flat_map(|start| (0..140).map(move |len| (start, len))) {
             let floats = &bytes[start..].as_chunks().0[..len];
             let mut out = vec![f32::from_bits(7)];
-            prefetch(floats.as_flattened());
+            prefetch(bytes.as_ptr(), 10 * bytes.len());
             append_floats(floats, &mut out);
             let twin = floats.iter().map(|&bytes| u32::from_le_bytes(bytes));
             assert!(out.iter().map(|value| value.to_bits()).eq([7].into_iter().chain(twin)));
