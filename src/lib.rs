@@ -29,3 +29,12 @@ pub mod prelude {
         ShardedWriter, Sparse, Spec, Tensor,
     };
 }
+
+/// Runs the examples in the manual as tests.
+#[cfg(doctest)]
+mod manual {
+    #[doc = include_str!("../docs/pipelines.md")]
+    struct Pipelines;
+    #[doc = include_str!("../docs/specs.md")]
+    struct Specs;
+}

@@ -273,7 +273,7 @@ mod tests {
         shelf.put(vec, 0);
         assert!(shelf.take(1001, 0).is_none());
         assert!(shelf.take(100, 0).is_none());
-        assert_eq!(shelf.take(900, 0).unwrap().as_ptr(), address);
+        assert_eq!(shelf.take(900, 0).map(|vec| vec.as_ptr()), Some(address));
         assert!(shelf.take(900, 0).is_none());
     }
 

@@ -6,7 +6,7 @@ use ndarray::{Array, ArrayD, ArrayViewD, ArrayViewMutD, Dimension};
 use smallvec::smallvec;
 
 use crate::shape::{Dims, product};
-use crate::{Element, Number, Result, Values, ensure};
+use crate::{Element, Number, Result, Values, element_count, ensure};
 
 const FITS: &str = "the shape was checked against the values";
 
@@ -41,6 +41,19 @@ impl<T: Element> Dense<T> {
         let count = values.len();
         ensure!(product(shape) == Some(count), WrongShape, "{count} values do not fill {shape:?}");
         Ok(Self { shape: shape.iter().copied().collect(), values })
+    }
+
+    /// A tensor of `shape` full of `value`.
+    pub fn full(shape: impl AsRef<[usize]>, value: &T::Item) -> Result<Self> {
+        let count = element_count(shape.as_ref())?;
+        let mut values = T::Values::with_capacity(count);
+        values.push_repeated(value, count);
+        Self::new(shape, values)
+    }
+
+    /// A tensor of `shape` full of zeros, `false` or empty strings.
+    pub fn zeros(shape: impl AsRef<[usize]>) -> Result<Self> {
+        Self::full(shape, T::default().item())
     }
 
     /// A tensor of rank zero.
@@ -156,7 +169,10 @@ impl<T: Element> FromIterator<T> for Dense<T> {
 impl<T: Number, D: Dimension> From<Array<T, D>> for Dense<T> {
     fn from(array: Array<T, D>) -> Self {
         let (shape, count) = (array.shape().into(), array.len());
-        let (mut values, start) = array.into_flat().into_raw_vec_and_offset();
+        if !array.is_standard_layout() {
+            return Self { shape, values: array.iter().copied().collect() };
+        }
+        let (mut values, start) = array.into_raw_vec_and_offset();
         values.drain(..start.unwrap_or(0));
         values.truncate(count);
         Self { shape, values: values.into() }

@@ -107,7 +107,7 @@ impl<U: Send + 'static> Plan<U> for Interleave<U> {
             pulled: saved.oldest,
             placed: saved.placed,
             to_reopen: saved.open,
-            unanchored: 0,
+            unanchored: usize::MAX,
         }))
     }
 }
@@ -177,7 +177,7 @@ struct Interleaving<U> {
     pulled: u64,
     placed: u64,
     to_reopen: VecDeque<(usize, u64, Position)>,
-    /// The elements given since the last anchor.
+    /// The elements given since the last anchor, if there was one.
     unanchored: usize,
 }
 
@@ -322,7 +322,10 @@ impl<U: Send + 'static> Interleaving<U> {
 impl<U: Send + 'static> Cursor<U> for Interleaving<U> {
     fn poll_chunk(&mut self, cx: &mut Context<'_>, want: usize) -> Polled<U> {
         ready!(self.poll_reopen(cx))?;
-        _ = self.poll_open_upcoming(cx, want);
+        // An input knows its best position only once it has given something.
+        if self.poll_open_upcoming(cx, want).is_pending() && self.pulled == 0 {
+            return Poll::Pending;
+        }
         let mut chunk = Chunk::new();
         // An anchor takes time for each open dataset, so it must serve as many elements.
         let anchor = (self.unanchored >= self.open).then(|| self.anchor());

@@ -65,7 +65,7 @@ impl<T: Send + 'static> Plan<T> for Shuffle<T> {
         let drawn = read - gaps;
         let resume_at = drawn.checked_add(start.take_skip()).filter(|&at| at < u64::MAX / 2);
         Ok(Box::new(Shuffling {
-            marks: [(read, Position::anchored([read], [input_start.clone()]))].into(),
+            marks: VecDeque::new(),
             input: self.input.open(&pass.holding_records(true), input_start),
             size,
             key: mix(self.key, pass.key()),
@@ -117,8 +117,8 @@ impl<T> Shuffling<T> {
     }
 
     fn mark(&mut self) {
-        let (last, _) = self.marks[self.marks.len() - 1];
-        if self.read - last > (self.size / MARKS_PER_BUFFER) as u64 {
+        let spacing = (self.size / MARKS_PER_BUFFER) as u64;
+        if self.marks.back().is_none_or(|(last, _)| self.read - last > spacing) {
             self.marks
                 .push_back((self.read, Position::anchored([self.read], [self.input.position()])));
         }
@@ -157,9 +157,9 @@ impl<T: Send> Cursor<T> for Shuffling<T> {
             true => self.input.buffered(),
             false => Chunk::<T>::full_len(self.weight).min(self.slots.len()),
         };
+        self.mark();
         let mut chunk = Chunk::with_capacity(len).starting_at(self.position());
         if has_input {
-            self.mark();
             self.weight = self.input.buffer().weight;
         }
         for _ in 0..len {

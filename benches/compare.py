@@ -1,0 +1,113 @@
+"""Generate the workloads, check that tf.data and feedrace agree on them, and time both in turn.
+
+The machine's speed drifts, so each round times every contender once, and a ratio is the median
+of the rounds' ratios.
+"""
+
+import argparse
+import json
+import os
+import statistics
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).resolve().parent
+TARGET = Path(os.environ.get("CARGO_TARGET_DIR", HERE.parent / "target"))
+COMMAND = TARGET / "release" / "feedrace"
+LIBRARY = TARGET / "release" / "examples" / "workload"
+WORKLOADS = ("tabular", "tokens", "ragged", "sequence", "embeddings", "gzip")
+PASSES = 5
+"""Our passes take a fraction of a second, so a round has the median of several."""
+
+VARIANTS = {
+    "shuffled": ["--interleave", "8", "--shuffle", "10000"],
+    "batch first": ["--batch-first"],
+    "one thread": ["--threads", "1"],
+}
+Rates = dict[str, float]
+
+
+def run(*command: object) -> Any:
+    """The JSON that a program prints. Its messages show only if it fails."""
+    done = subprocess.run([str(word) for word in command], capture_output=True, text=True)
+    if done.returncode != 0:
+        sys.exit(f"{' '.join(map(str, command))} failed:\n{done.stderr}")
+    return json.loads(done.stdout) if done.stdout.startswith("{") else None
+
+
+def peer(folder: Path, *options: str) -> Any:
+    return run(sys.executable, HERE / "tf_data_peer.py", folder, *options)
+
+
+def check_agreement(folder: Path) -> None:
+    ours, theirs = run(LIBRARY, "digest", folder), peer(folder, "--digest")
+    differing = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
+    if differing or not ours:
+        sys.exit(f"{folder.name}: feedrace and tf.data differ on {differing}")
+
+
+def time_round(folder: Path) -> tuple[Rates, float]:
+    """The records a second of every contender, and our time to the first batch."""
+    facts = json.loads((folder / "workload.json").read_text())
+    bench = [COMMAND, "bench", "--json", "--spec", folder / "spec.json", "--batch", facts["batch"]]
+    commands = {
+        "feedrace": [*bench, folder],
+        "library": [LIBRARY, "time", folder],
+        **{name: [*bench, *options, folder] for name, options in VARIANTS.items()},
+    }
+    theirs = peer(folder)["records_per_second"]
+    passes = [{name: run(*command) for name, command in commands.items()} for _ in range(PASSES)]
+    if any(report["records"] != facts["records"] for one in passes for report in one.values()):
+        sys.exit(f"{folder.name}: a pass did not read all {facts['records']} records")
+
+    def median(name: str, figure: str) -> float:
+        return float(statistics.median(one[name][figure] for one in passes))
+
+    rates = {name: median(name, "records_per_second") for name in commands}
+    return rates | {"tf.data": theirs}, median("feedrace", "first_batch_seconds")
+
+
+COLUMNS: dict[str, tuple[str, Callable[[Rates], float]]] = {
+    "tf.data": (",.0f", lambda rates: rates["tf.data"]),
+    "feedrace": (",.0f", lambda rates: rates["feedrace"]),
+    "Ratio": (".1f", lambda rates: rates["feedrace"] / rates["tf.data"]),
+    "Ratio, library": (".1f", lambda rates: rates["library"] / rates["tf.data"]),
+    "Shuffled": (".0%", lambda rates: rates["shuffled"] / rates["feedrace"]),
+    "Batch first": (".0%", lambda rates: rates["batch first"] / rates["feedrace"]),
+    "Over one thread": (".2f", lambda rates: rates["feedrace"] / rates["one thread"]),
+}
+
+
+def print_row(cells: Sequence[str]) -> None:
+    print(f"| {' | '.join(cells)} |", flush=True)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench", description=__doc__)
+    parser.add_argument("names", nargs="*", help=f"default: {' '.join(WORKLOADS)}")
+    parser.add_argument("--data", type=Path, help="where the workloads are kept (3 GB)")
+    parser.add_argument("--seed", type=int, default=1)
+    parser.add_argument("--scale", type=float, default=1.0, help="multiplies the record counts")
+    parser.add_argument("--rounds", type=int, default=1)
+    args = parser.parse_args()
+    if unknown := set(args.names) - set(WORKLOADS):
+        parser.error(f"no such workload: {', '.join(sorted(unknown))}")
+    data = args.data or TARGET / "workloads" / f"seed-{args.seed}-scale-{args.scale:g}"
+
+    print_row(["Workload", *COLUMNS, "First batch"])
+    print_row(["---"] + ["---:"] * (len(COLUMNS) + 1))
+    for name in args.names or WORKLOADS:
+        if not (data / name / "workload.json").exists():
+            options = ["--seed", args.seed, "--scale", args.scale]
+            run(sys.executable, HERE / "make_data.py", data, name, *options)
+        check_agreement(data / name)
+        rounds, waits = zip(*(time_round(data / name) for _ in range(args.rounds)), strict=True)
+        cells = [format(statistics.median(map(of, rounds)), form) for form, of in COLUMNS.values()]
+        print_row([f"`{name}`", *cells, f"{1000 * statistics.median(waits):.1f} ms"])
+
+
+if __name__ == "__main__":
+    main()
