@@ -18,7 +18,7 @@ HERE = Path(__file__).resolve().parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", HERE.parent / "target"))
 COMMAND = TARGET / "release" / "feedrace"
 LIBRARY = TARGET / "release" / "examples" / "workload"
-WORKLOADS = ("tabular", "tokens", "ragged", "sequence", "embeddings", "gzip")
+WORKLOADS = ("tabular", "tokens", "ragged", "sequence", "embeddings", "gzip", "loop")
 PASSES = 5
 """Our passes take a fraction of a second, so a round has the median of several."""
 
@@ -27,7 +27,7 @@ VARIANTS = {
     "batch first": ["--batch-first"],
     "one thread": ["--threads", "1"],
 }
-Rates = dict[str, float]
+Figures = dict[str, float]
 
 
 def run(*command: object) -> Any:
@@ -49,7 +49,7 @@ def check_agreement(folder: Path) -> None:
         sys.exit(f"{folder.name}: feedrace and tf.data differ on {differing}")
 
 
-def time_round(folder: Path) -> tuple[Rates, float]:
+def time_round(folder: Path) -> Figures:
     """The records a second of every contender, and our time to the first batch."""
     facts = json.loads((folder / "workload.json").read_text())
     bench = [COMMAND, "bench", "--json", "--spec", folder / "spec.json", "--batch", facts["batch"]]
@@ -58,6 +58,8 @@ def time_round(folder: Path) -> tuple[Rates, float]:
         "library": [LIBRARY, "time", folder],
         **{name: [*bench, *options, folder] for name, options in VARIANTS.items()},
     }
+    if folder.name == "loop":  # the command runs no transforms
+        commands = {"library": commands["library"]}
     theirs = peer(folder)["records_per_second"]
     passes = [{name: run(*command) for name, command in commands.items()} for _ in range(PASSES)]
     if any(report["records"] != facts["records"] for one in passes for report in one.values()):
@@ -67,18 +69,29 @@ def time_round(folder: Path) -> tuple[Rates, float]:
         return float(statistics.median(one[name][figure] for one in passes))
 
     rates = {name: median(name, "records_per_second") for name in commands}
-    return rates | {"tf.data": theirs}, median("feedrace", "first_batch_seconds")
+    if "feedrace" in rates:
+        rates["first batch"] = median("feedrace", "first_batch_seconds")
+    return rates | {"tf.data": theirs}
 
 
-COLUMNS: dict[str, tuple[str, Callable[[Rates], float]]] = {
-    "tf.data": (",.0f", lambda rates: rates["tf.data"]),
-    "feedrace": (",.0f", lambda rates: rates["feedrace"]),
-    "Ratio": (".1f", lambda rates: rates["feedrace"] / rates["tf.data"]),
-    "Ratio, library": (".1f", lambda rates: rates["library"] / rates["tf.data"]),
-    "Shuffled": (".0%", lambda rates: rates["shuffled"] / rates["feedrace"]),
-    "Batch first": (".0%", lambda rates: rates["batch first"] / rates["feedrace"]),
-    "Over one thread": (".2f", lambda rates: rates["feedrace"] / rates["one thread"]),
+COLUMNS: dict[str, tuple[str, Callable[[Figures], float]]] = {
+    "tf.data": ("{:,.0f}", lambda of: of["tf.data"]),
+    "Command": ("{:,.0f}", lambda of: of["feedrace"]),
+    "Ratio": ("{:.1f}", lambda of: of["feedrace"] / of["tf.data"]),
+    "Ratio, library": ("{:.1f}", lambda of: of["library"] / of["tf.data"]),
+    "Shuffled": ("{:.0%}", lambda of: of["shuffled"] / of["feedrace"]),
+    "Batch first": ("{:.0%}", lambda of: of["batch first"] / of["feedrace"]),
+    "Over one thread": ("{:.2f}", lambda of: of["feedrace"] / of["one thread"]),
+    "First batch": ("{:.1f} ms", lambda of: 1000 * of["first batch"]),
 }
+
+
+def cell(form: str, figure: Callable[[Figures], float], rounds: list[Figures]) -> str:
+    """The median over the rounds, or nothing if a contender did not take part."""
+    try:
+        return form.format(statistics.median(map(figure, rounds)))
+    except KeyError:
+        return ""
 
 
 def print_row(cells: Sequence[str]) -> None:
@@ -97,16 +110,15 @@ def main() -> None:
         parser.error(f"no such workload: {', '.join(sorted(unknown))}")
     data = args.data or TARGET / "workloads" / f"seed-{args.seed}-scale-{args.scale:g}"
 
-    print_row(["Workload", *COLUMNS, "First batch"])
-    print_row(["---"] + ["---:"] * (len(COLUMNS) + 1))
+    print_row(["Workload", *COLUMNS])
+    print_row(["---"] + ["---:"] * len(COLUMNS))
     for name in args.names or WORKLOADS:
         if not (data / name / "workload.json").exists():
             options = ["--seed", args.seed, "--scale", args.scale]
             run(sys.executable, HERE / "make_data.py", data, name, *options)
         check_agreement(data / name)
-        rounds, waits = zip(*(time_round(data / name) for _ in range(args.rounds)), strict=True)
-        cells = [format(statistics.median(map(of, rounds)), form) for form, of in COLUMNS.values()]
-        print_row([f"`{name}`", *cells, f"{1000 * statistics.median(waits):.1f} ms"])
+        rounds = [time_round(data / name) for _ in range(args.rounds)]
+        print_row([f"`{name}`", *(cell(*column, rounds) for column in COLUMNS.values())])
 
 
 if __name__ == "__main__":

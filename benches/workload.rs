@@ -3,6 +3,8 @@
 //! `workload time FOLDER` prints its records a second, and `workload digest FOLDER` a checksum of
 //! each tensor over all batches. `compare.py` calls both.
 
+mod returns;
+
 use std::collections::BTreeMap;
 use std::hint::black_box;
 use std::path::Path;
@@ -24,7 +26,15 @@ fn main() -> Result<(), BoxError> {
     let spec = Spec::load(folder.join("spec.json"))?;
 
     let start = Instant::now();
-    let batches = Dataset::tfrecord(folder).parse(spec).batch(batch);
+    let parsed = Dataset::tfrecord(folder).parse(spec);
+    let batches = if folder.ends_with("loop") {
+        let returns = parsed.transform("returns", |episode, scope| {
+            returns::discounted_returns(episode.dense("reward")?, scope)
+        });
+        returns.ragged_batch(batch).map(|returns| Features::new().with("returns", returns))
+    } else {
+        parsed.batch(batch)
+    };
     if mode == "digest" {
         let mut sums = BTreeMap::new();
         batches.iter().try_for_each(|batch| batch.map(|batch| digest("", &batch, &mut sums)))?;

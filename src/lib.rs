@@ -24,9 +24,10 @@ pub mod prelude {
     };
     pub use crate::prost::Message as _;
     pub use crate::{
-        Batchable, Batching, Bytes, Checkpoint, Compression, Dataset, Dense, Error, ErrorKind,
-        Example, Features, Parser, Pool, Ragged, RecordWriter, Result, SequenceExample,
-        ShardedWriter, Sparse, Spec, Tensor,
+        Batchable, Batching, Bytes, Checkpoint, Compression, Dataset, Dense, ElementSpec, Error,
+        ErrorKind, Example, Features, Parser, Pool, Ragged, RecordWriter, Result, Scope,
+        SequenceExample, Shape, ShardedWriter, Sparse, Spec, Tensor, TensorArray, TensorSpec,
+        Variable, shape,
     };
 }
 

@@ -167,6 +167,29 @@ impl<T: Number> Values<T> for Buffer<T> {
     }
 
     #[inline]
+    fn push_elements(&mut self, elements: &[T]) {
+        self.vec.extend_from_slice(elements);
+    }
+
+    #[inline]
+    fn reserve_elements(&mut self, count: usize) {
+        if self.vec.is_empty() && self.vec.capacity() < count {
+            *self = Self::with_capacity(count);
+        }
+        self.vec.reserve(count);
+    }
+
+    #[inline(always)]
+    fn as_elements(&self) -> Option<&[T]> {
+        Some(self)
+    }
+
+    #[inline(always)]
+    fn as_mut_elements(&mut self) -> Option<&mut [T]> {
+        Some(self)
+    }
+
+    #[inline]
     fn truncate(&mut self, len: usize) {
         self.vec.truncate(len);
     }

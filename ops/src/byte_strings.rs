@@ -142,6 +142,14 @@ impl Values<Bytes> for ByteStrings {
         self.data.extend_from_slice(&from.data[bytes]);
     }
 
+    fn push_elements(&mut self, elements: &[Bytes]) {
+        elements.iter().for_each(|string| self.push_slice_of(string, string));
+    }
+
+    fn reserve_elements(&mut self, count: usize) {
+        self.ends.reserve_elements(count);
+    }
+
     fn truncate(&mut self, len: usize) {
         if len < self.len() {
             let bytes = self.start(len);

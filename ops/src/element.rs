@@ -79,6 +79,18 @@ pub trait Values<T: Element>:
     fn push_repeated(&mut self, item: &T::Item, count: usize);
     /// Appends a range of another's elements. Panics if it is out of bounds.
     fn push_range(&mut self, from: &Self, range: Range<usize>);
+    /// Appends a slice of elements.
+    fn push_elements(&mut self, elements: &[T]);
+    /// Makes room for `count` more elements.
+    fn reserve_elements(&mut self, count: usize);
+    /// The elements as a slice, which byte strings are not.
+    fn as_elements(&self) -> Option<&[T]> {
+        None
+    }
+    /// As [`as_elements`](Self::as_elements), mutably.
+    fn as_mut_elements(&mut self) -> Option<&mut [T]> {
+        None
+    }
     /// Keeps the first `len` elements.
     fn truncate(&mut self, len: usize);
     /// The bytes that the elements take.

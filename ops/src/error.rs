@@ -50,6 +50,8 @@ pub enum ErrorKind {
     Checkpoint,
     /// A user's closure returned an error, which [`Error::cause`] gives back.
     User,
+    /// A loop was stopped, because its stream was dropped.
+    Cancelled,
     /// A closure or a stage panicked.
     Panic,
 }

@@ -134,12 +134,12 @@ impl Features {
     }
 
     /// The names at this level.
-    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> {
+    pub fn names(&self) -> impl ExactSizeIterator<Item = &str> + Clone {
         self.iter().map(|(name, _)| name)
     }
 
     /// The names at this level, with their values.
-    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Value)> {
+    pub fn iter(&self) -> impl ExactSizeIterator<Item = (&str, &Value)> + Clone {
         self.entries.iter().map(|entry| (entry.name.as_str(), &entry.value))
     }
 
@@ -244,6 +244,12 @@ impl Features {
         Ok(Self {
             entries: first.entries.iter().enumerate().map(stack_entry).collect::<Result<_>>()?,
         })
+    }
+
+    pub(crate) fn for_each_mut(&mut self, mut visit: impl FnMut(&str, &mut Value, &mut Stacking)) {
+        self.entries
+            .iter_mut()
+            .for_each(|entry| visit(&entry.name, &mut entry.value, &mut entry.stacking));
     }
 
     fn search(&self, name: &str) -> Result<usize, usize> {

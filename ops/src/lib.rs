@@ -2,26 +2,43 @@
 //!
 //! Nothing here does I/O or waits.
 
+mod array;
 mod buffer;
 mod byte_strings;
 mod element;
 mod error;
 mod features;
 mod json;
+mod loops;
 #[doc(hidden)]
 #[expect(unsafe_code, reason = "a prefetch and an unaligned copy")]
 pub mod memory;
+mod partial_shape;
+mod ragged_batch;
+mod rows;
 mod shape;
+mod spec;
 mod tensor;
+mod tensor_like;
+mod variable;
 
 pub use bytes::Bytes;
 pub use half::{bf16, f16};
 pub use ndarray;
 
+pub use array::TensorArray;
 pub use buffer::Buffer;
 pub use byte_strings::ByteStrings;
 pub use element::{DType, Element, Number, Values};
 pub use error::{BoxError, Error, ErrorKind, Result};
 pub use features::{Features, Stacking, Value};
+pub use loops::{
+    LoopState, Scope, ScopedArray, ShapeInvariant, ShapeTrace, TracedShape, WhileLoop,
+};
+pub use partial_shape::{ResolvedShape, Shape};
+pub use rows::{Row, Rows};
 pub use shape::{MAX_ELEMENTS, element_count};
+pub use spec::{Described, ElementSpec, Layout, TensorSpec};
 pub use tensor::{Dense, Ragged, Sparse, Tensor, Typed};
+pub use tensor_like::TensorLike;
+pub use variable::Variable;

@@ -105,6 +105,12 @@ impl<T> DatasetStream<T> {
     }
 }
 
+impl<T> Drop for DatasetStream<T> {
+    fn drop(&mut self) {
+        self.pass.iter().for_each(Pass::stop_loops);
+    }
+}
+
 impl<T> Unpin for DatasetStream<T> {}
 
 impl<T> Stream for DatasetStream<T> {

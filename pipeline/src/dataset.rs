@@ -4,7 +4,7 @@ use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 
-use feedrace_ops::{Result, ensure};
+use feedrace_ops::{ElementSpec, Error, Result, ensure};
 
 use crate::Pool;
 use crate::exec::catch;
@@ -36,6 +36,9 @@ pub struct Dataset<T> {
 pub(crate) struct Outline {
     /// The stages that affect the output, with their arguments. A checkpoint must match them.
     pub(crate) stages: Vec<String>,
+    pub(crate) element: Arc<ElementSpec>,
+    /// What the specs show to be wrong, so that no pass need start.
+    pub(crate) fault: Option<Error>,
     pub(crate) pool: Option<Pool>,
     pub(crate) epochs: Epochs,
     /// Whether the last stage already runs ahead of its consumer.
@@ -90,7 +93,8 @@ impl<T: Send + 'static> Dataset<T> {
     /// Opens this dataset as the input of a stage. A failure shows when the input is polled.
     pub fn open(&self, pass: &Pass, start: Position) -> Input<T> {
         let mut unreached = start.clone();
-        let cursor = catch(|| self.plan.open(pass, &mut unreached));
+        let cursor =
+            self.element_spec().and_then(|_| catch(|| self.plan.open(pass, &mut unreached)));
         Input::new(cursor, start, unreached.take_skip())
     }
 
@@ -137,10 +141,32 @@ impl<T: Send + 'static> Dataset<T> {
         Dataset { plan: Arc::new(plan(self)), outline }
     }
 
+    /// Adds a stage that gives some of its input's elements, as they are.
+    pub(crate) fn selecting<P: Plan<T>>(
+        self,
+        label: impl Into<String>,
+        plan: impl FnOnce(Self) -> P,
+    ) -> Self {
+        let element = self.outline.element.clone();
+        self.stage(label, plan).giving(element)
+    }
+
     /// Adds a stage that a checkpoint need not know of.
     pub(crate) fn unlisted_stage<U, P: Plan<U>>(self, plan: impl FnOnce(Self) -> P) -> Dataset<U> {
         let outline = Outline { is_prefetched: false, ..self.outline.clone() };
         Dataset { plan: Arc::new(plan(self)), outline }
+    }
+
+    /// Says what the elements are.
+    pub(crate) fn giving(mut self, element: impl Into<Arc<ElementSpec>>) -> Self {
+        self.outline.element = element.into();
+        self
+    }
+
+    /// Makes every pass fail before it reads anything.
+    pub(crate) fn failing(mut self, fault: Error) -> Self {
+        self.outline.fault.get_or_insert(fault);
+        self
     }
 
     /// Marks a dataset whose passes may differ by epoch.
@@ -158,7 +184,7 @@ impl Outline {
     }
 
     pub(crate) fn followed_by(&self, label: impl Into<String>) -> Self {
-        let mut next = Self { is_prefetched: false, ..self.clone() };
+        let mut next = Self { is_prefetched: false, element: Arc::default(), ..self.clone() };
         next.stages.push(label.into());
         next
     }

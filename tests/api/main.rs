@@ -1,9 +1,13 @@
 //! Tests of the public API. They are one program so that they are linked once.
 
+mod arrays;
 mod bad_input;
+mod examples;
 mod execution;
+mod loops;
 mod oracle;
 mod resume;
+mod specs;
 mod stages;
 mod structs;
 mod support;

@@ -85,6 +85,7 @@ enum Op {
     Fail(i64),
     Filter(i64),
     Async,
+    Carry,
     Take(u64),
     Skip(u64),
     Repeat(u64),
@@ -105,6 +106,7 @@ fn op() -> impl Strategy<Value = Op> {
         (2..9_i64).prop_map(Op::Fail),
         (2..5_i64).prop_map(Op::Filter),
         Just(Op::Async),
+        Just(Op::Carry),
         (0..30_u64).prop_map(Op::Take),
         (0..6_u64).prop_map(Op::Skip),
         (0..3_u64).prop_map(Op::Repeat),
@@ -125,6 +127,9 @@ fn apply(dataset: Dataset<i64>, op: &Op) -> Dataset<i64> {
         }
         Op::Filter(k) => dataset.filter(move |n| n % k != 0),
         Op::Async => dataset.map_async(3, async |n| Ok::<_, Error>(n + 1)),
+        Op::Carry => dataset.transform_with(Variable::growing([]), "digest", move |seen, n, _| {
+            seen.append(n).map(|()| digest(seen.read().as_slice()))
+        }),
         Op::Take(count) => dataset.take(count),
         Op::Skip(count) => dataset.skip(count),
         Op::Repeat(count) => dataset.repeat(count),

@@ -1,6 +1,7 @@
 //! Runs every case file in `$FEEDRACE_CASES` (default: `cases/` here), and prints the counts.
 
 mod framing;
+mod loops;
 mod parse;
 mod tensor_json;
 
@@ -14,7 +15,8 @@ use serde_json::Value;
 /// Panics unless the case passes.
 type Runner = fn(&Value);
 
-const RUNNERS: &[(&str, Runner)] = &[("framing", framing::run), ("parse", parse::run)];
+const RUNNERS: &[(&str, Runner)] =
+    &[("framing", framing::run), ("loops", loops::run), ("parse", parse::run)];
 
 fn main() -> ExitCode {
     // Test runners that list tests first see this whole program as one.

@@ -1,5 +1,6 @@
 //! `parse.jsonl`. Each case goes through the parser, and through every way a pipeline can batch.
 
+use feedrace::Described;
 use feedrace::prelude::*;
 use serde_json::Value;
 
@@ -14,7 +15,10 @@ pub(crate) fn run(case: &Value) {
     let records = records(&case["records"]);
     let mut parser = Parser::new(&spec).unwrap();
     let dataset = Dataset::from_iter(records.clone());
-    let first = |parsed: Dataset<Features>| parsed.iter().next().unwrap();
+    let first = |parsed: Dataset<Features>| {
+        let outcome = parsed.iter().next().unwrap();
+        outcome.inspect(|features| features.check(parsed.element_spec().unwrap()).unwrap())
+    };
 
     if case["batched"] == false {
         check(case, parser.parse(&records[0]).map_err(|error| error.at_record(0)));

@@ -93,10 +93,7 @@ fn check_output(FeatureSpec { dtype, kind }: &FeatureSpec, in_lists: bool) -> Re
         }
         FeatureKind::Ragged { partitions, .. } => {
             check_rank(partitions.len())?;
-            let uniform = partitions.iter().filter_map(|partition| match partition {
-                Partition::UniformRowLength(length) => Some(*length),
-                _ => None,
-            });
+            let uniform = partitions.iter().filter_map(Partition::uniform_length);
             let block = block_size(&uniform.collect::<Vec<_>>())?;
             ensure!(block > 0, BadSpec, "a uniform row length must be at least 1");
         }

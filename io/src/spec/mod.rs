@@ -1,6 +1,7 @@
 //! What to read from each record.
 
 mod check;
+mod element;
 mod json;
 
 use std::collections::BTreeMap;
@@ -41,6 +42,17 @@ impl<K> Partition<K> {
             | Self::ValueRowIds(key) => Some(key),
             Self::UniformRowLength(_) => None,
         }
+    }
+
+    /// How many of `partitions` make ragged levels, and the dense shape that the rest make.
+    pub(crate) fn split_inner_shape(partitions: &[Self]) -> (usize, Vec<usize>) {
+        let levels =
+            partitions.iter().rposition(|how| how.key().is_some()).map_or(0, |last| last + 1);
+        (levels, partitions[levels..].iter().filter_map(Self::uniform_length).collect())
+    }
+
+    fn uniform_length(&self) -> Option<usize> {
+        if let Self::UniformRowLength(length) = *self { Some(length) } else { None }
     }
 
     pub(crate) fn map<'a, L>(&'a self, convert: impl FnOnce(&'a K) -> L) -> Partition<L> {

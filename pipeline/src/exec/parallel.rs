@@ -33,6 +33,11 @@ pub(crate) trait Work<T>: Send + Sync + 'static {
 
     fn scratch(&self) -> Self::Scratch;
 
+    /// The position of a job's first output, from that of its first input, if one is known.
+    fn start(&self, _: &mut Self::Scratch, input: Position) -> Option<Position> {
+        Some(input)
+    }
+
     fn apply(&self, scratch: &mut Self::Scratch, element: T) -> Result<Option<Self::Output>>;
 
     /// Takes back the scratch of a finished job.
@@ -163,10 +168,9 @@ impl<W> Shared<W> {
     {
         let (began, len) = (Instant::now(), job.len());
         let start = job.start.take().unwrap_or_default();
-        let own_start =
-            if W::DROPS { Position::anchored([], [start.clone()]) } else { start.clone() };
-        let mut output = Chunk::with_capacity(len).starting_at(own_start).weighing(job.weight);
         let mut scratch = self.work.scratch();
+        let mut output = Chunk::with_capacity(len).weighing(job.weight);
+        output.start = self.work.start(&mut scratch, start.clone());
         let stride = (len / 8).clamp(1, LONGEST_STRIDE);
         let mut elapsed = Duration::ZERO;
         while !job.is_empty() && elapsed < OVERRUN {

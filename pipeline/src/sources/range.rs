@@ -2,7 +2,7 @@
 
 use std::task::Context;
 
-use feedrace_ops::{Result, ensure};
+use feedrace_ops::{ElementSpec, Result, ensure};
 
 use super::seek;
 use crate::Dataset;
@@ -31,6 +31,7 @@ impl Dataset<i64> {
     /// ```
     pub fn range_by(start: i64, stop: i64, step: i64) -> Self {
         Self::source(format!("range({start}, {stop}, {step})"), Range { start, stop, step })
+            .giving(ElementSpec::scalar::<i64>())
     }
 }
 

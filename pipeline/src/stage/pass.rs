@@ -1,9 +1,10 @@
 //! What the cursors of one pass share.
 
 use std::collections::HashMap;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
-use feedrace_ops::{Error, Result, error};
+use feedrace_ops::{Error, Result, Scope, error};
 use tokio::runtime::Handle;
 
 use super::{Origin, Place, SourceId};
@@ -26,6 +27,8 @@ struct Shared {
     runtime: Option<Handle>,
     sources: Mutex<Sources>,
     unresumable: OnceLock<String>,
+    /// Set by the consumer itself, since every worker may be in a loop that waits for it.
+    is_dropped: Arc<AtomicBool>,
 }
 
 /// Names by id, so that an origin needs no reference count.
@@ -37,8 +40,13 @@ struct Sources {
 
 impl Pass {
     pub(crate) fn new(workers: Workers, runtime: Option<Handle>, epoch: u64) -> Self {
-        let shared =
-            Shared { workers, runtime, sources: Mutex::default(), unresumable: OnceLock::new() };
+        let shared = Shared {
+            workers,
+            runtime,
+            sources: Mutex::default(),
+            unresumable: OnceLock::new(),
+            is_dropped: Arc::default(),
+        };
         Self { shared: Arc::new(shared), key: mix(0, epoch), width: 1, holds_records: false }
     }
 
@@ -73,6 +81,15 @@ impl Pass {
                 self.locate(error.context("in the batch that starts with this record"), &members[0])
             }
         }
+    }
+
+    /// A scope whose loops stop when the stream is dropped.
+    pub fn scope(&self) -> Scope {
+        Scope::stopped_by(self.shared.is_dropped.clone())
+    }
+
+    pub(crate) fn stop_loops(&self) {
+        self.shared.is_dropped.store(true, Relaxed);
     }
 
     pub(crate) fn check_resumable(&self) -> Result<()> {

@@ -19,15 +19,45 @@ pub struct Position {
 struct Anchor {
     state: Vec<u64>,
     inputs: Vec<Position>,
+    #[serde(default, with = "base64_text")]
+    snapshot: Vec<u8>,
+}
+
+/// Keeps a snapshot compact in JSON, where bytes would be a list of numbers.
+mod base64_text {
+    use base64::prelude::{BASE64_STANDARD, Engine};
+    use serde::de::Error;
+    use serde::{Deserialize, Deserializer, Serializer};
+
+    pub(super) fn serialize<S: Serializer>(bytes: &[u8], serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(&BASE64_STANDARD.encode(bytes))
+    }
+
+    pub(super) fn deserialize<'de, D: Deserializer<'de>>(
+        deserializer: D,
+    ) -> Result<Vec<u8>, D::Error> {
+        BASE64_STANDARD.decode(String::deserialize(deserializer)?).map_err(D::Error::custom)
+    }
 }
 
 impl Position {
     /// The place at which a stage has this state, and its inputs are at these positions.
     pub fn anchored(state: impl Into<Vec<u64>>, inputs: impl Into<Vec<Self>>) -> Self {
-        Self {
-            anchor: Some(Arc::new(Anchor { state: state.into(), inputs: inputs.into() })),
-            skip: 0,
-        }
+        Self::at(Anchor { state: state.into(), inputs: inputs.into(), snapshot: Vec::new() })
+    }
+
+    /// As [`anchored`](Self::anchored), for a stage whose state is more than a few numbers.
+    pub fn snapshotted(snapshot: Vec<u8>, inputs: impl Into<Vec<Self>>) -> Self {
+        Self::at(Anchor { state: Vec::new(), inputs: inputs.into(), snapshot })
+    }
+
+    fn at(anchor: Anchor) -> Self {
+        Self { anchor: Some(anchor.into()), skip: 0 }
+    }
+
+    /// The snapshot that the anchor was made of, if there is an anchor.
+    pub fn snapshot(&self) -> Option<&[u8]> {
+        self.anchor.as_ref().map(|anchor| anchor.snapshot.as_slice())
     }
 
     /// The position `count` elements later.

@@ -43,6 +43,11 @@ impl Batching {
     pub fn stop_at_error(self) -> Self {
         Self { stop_at_error: true, ..self }
     }
+
+    /// The size of every batch, if all have the same.
+    pub(super) fn known_size(self) -> Option<usize> {
+        self.drop_remainder.then_some(self.size)
+    }
 }
 
 impl From<usize> for Batching {
@@ -85,13 +90,15 @@ impl<T: Send + 'static> Dataset<T> {
         T: Batchable,
     {
         let batching = size.into();
-        match self.plan.batched(batching) {
+        let element = self.outline.element.batched(batching.known_size());
+        let batches = match self.plan.batched(batching) {
             Some(fused) => Dataset {
                 plan: fused.into(),
                 outline: self.outline.followed_by(batching.to_string()),
             },
             None => self.batch_vec(batching).unlisted_stage(|groups| Map::new(groups, T::batch)),
-        }
+        };
+        batches.giving(element)
     }
 
     /// As [`batch`](Self::batch), into vectors, for elements of any type.

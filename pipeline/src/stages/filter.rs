@@ -36,7 +36,7 @@ impl<T: Send + 'static> Dataset<T> {
         keep: impl Fn(&T) -> Result<bool, E> + Send + Sync + 'static,
     ) -> Self {
         let keep = Arc::new(move |element: &T| keep(element).map_err(Error::user));
-        self.stage("filter", |input| Filter { input, keep })
+        self.selecting("filter", |input| Filter { input, keep })
     }
 }
 
@@ -64,6 +64,10 @@ impl<T: Send + 'static, F: Fn(&T) -> Result<bool> + Send + Sync + 'static> Work<
     const DROPS: bool = true;
 
     fn scratch(&self) {}
+
+    fn start(&self, (): &mut (), input: Position) -> Option<Position> {
+        Some(Position::anchored([], [input]))
+    }
 
     #[inline]
     fn apply(&self, (): &mut (), element: T) -> Result<Option<T>> {

@@ -2,6 +2,7 @@
 
 mod batch;
 mod batchable;
+mod ensure_spec;
 mod filter;
 mod interleave;
 mod map;
@@ -9,10 +10,13 @@ mod map_async;
 mod parse;
 mod parse_batches;
 mod prefetch;
+mod ragged_batch;
 mod repeat;
 mod shuffle;
 mod skip;
 mod take;
+mod transform;
+mod transform_with;
 
 pub use batch::Batching;
 pub use batchable::Batchable;

@@ -4,7 +4,7 @@ use std::mem::take;
 use std::sync::{Arc, Mutex};
 
 use feedrace_io::{Parser, Spec, from_record};
-use feedrace_ops::{Bytes, DType, Error, Features, Result, error};
+use feedrace_ops::{Bytes, DType, ElementSpec, Error, Features, Result, error};
 use serde::de::DeserializeOwned;
 
 use super::map::Map;
@@ -29,7 +29,8 @@ impl Dataset<Bytes> {
     /// # Result::<()>::Ok(())
     /// ```
     pub fn parse(self, spec: Spec) -> Dataset<Features> {
-        self.stage(label(&spec), |input| Parse { input, parsers: Parsers::new(spec) })
+        let element = spec.element_spec();
+        self.parsed(spec).giving(element)
     }
 
     /// Decodes each record as any protobuf message.
@@ -83,12 +84,25 @@ impl Dataset<Vec<Bytes>> {
     /// # Result::<()>::Ok(())
     /// ```
     pub fn parse(self, spec: Spec) -> Dataset<Features> {
-        self.stage(label(&spec), |input| Parse { input, parsers: Parsers::new(spec) })
+        let size = match &*self.outline.element {
+            ElementSpec::Tensor(records) => records.shape.dims().and_then(|dims| *dims.first()?),
+            _ => None,
+        };
+        let element = spec.element_spec().batched(size);
+        self.parsed(spec).giving(element)
     }
 }
 
-fn label(spec: &Spec) -> String {
-    format!("parse(spec {:012x})", fingerprint(spec.to_json().bytes()))
+impl<T: Send + 'static> Dataset<T> {
+    fn parsed(self, spec: Spec) -> Dataset<Features>
+    where
+        Parse<T>: Plan<Features>,
+    {
+        let label = format!("parse(spec {:012x})", fingerprint(spec.to_json().bytes()));
+        let fault = spec.check().err();
+        let parsed = self.stage(label, |input| Parse { input, parsers: Parsers::new(spec) });
+        fault.into_iter().fold(parsed, Dataset::failing)
+    }
 }
 
 /// A spec, and the idle parsers that have been compiled from it.
@@ -100,13 +114,12 @@ impl Parsers {
         Self(Arc::new((spec, Mutex::default())))
     }
 
-    /// Checks the spec, and gives the pass in which to open the records.
-    pub(super) fn input_pass(&self, pass: &Pass) -> Result<Pass> {
+    /// The pass in which to open the records.
+    pub(super) fn input_pass(&self, pass: &Pass) -> Pass {
         let (spec, _) = &*self.0;
-        spec.check()?;
         // Only byte strings go on sharing their record's memory.
         let shares = spec.outputs().any(|(_, output)| output.dtype == DType::Bytes);
-        Ok(pass.holding_records(pass.holds_records() && shares))
+        pass.holding_records(pass.holds_records() && shares)
     }
 }
 
@@ -171,7 +184,7 @@ struct Parse<T> {
 
 impl<T: Parsable<Output = Features>> Parse<T> {
     fn open_cursor(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<Features>>> {
-        let input = self.input.open(&self.parsers.input_pass(pass)?, take(start));
+        let input = self.input.open(&self.parsers.input_pass(pass), take(start));
         Ok(Box::new(Parallel::new(input, self.parsers.clone(), pass, pass.depth())))
     }
 }

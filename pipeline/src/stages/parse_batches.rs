@@ -33,7 +33,7 @@ pub(super) struct ParseBatches {
 
 impl Plan<Features> for ParseBatches {
     fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<Features>>> {
-        let input_pass = self.parsers.input_pass(pass)?;
+        let input_pass = self.parsers.input_pass(pass);
         let (grouper, input_start) = Grouper::open(self.batching, start)?;
         let (size, rejected) = (self.batching.size, Arc::<AtomicUsize>::default());
         let guessing = Guessing {

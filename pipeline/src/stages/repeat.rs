@@ -24,7 +24,7 @@ impl<T: Send + 'static> Dataset<T> {
     pub fn repeat(self, count: impl Into<Option<u64>>) -> Self {
         let count = count.into();
         let label = count.map_or("repeat()".into(), |count| format!("repeat({count})"));
-        self.stage(label, |input| Repeat { input, count })
+        self.selecting(label, |input| Repeat { input, count })
     }
 }
 

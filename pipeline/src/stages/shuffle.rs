@@ -44,7 +44,7 @@ impl<T: Send + 'static> Dataset<T> {
             self.outline.stages.iter().filter(|stage| stage.starts_with("shuffle(")).count();
         let key = mix(mix(0, seed), earlier as u64);
         let label = format!("shuffle({buffer_size}, {seed})");
-        self.stage(label, |input| Shuffle { input, size: buffer_size, key }).counting_epochs()
+        self.selecting(label, |input| Shuffle { input, size: buffer_size, key }).counting_epochs()
     }
 }
 

@@ -17,7 +17,7 @@ impl<T: Send + 'static> Dataset<T> {
     /// # Result::<()>::Ok(())
     /// ```
     pub fn skip(self, count: u64) -> Self {
-        self.stage(format!("skip({count})"), |input| Skip { input, count })
+        self.selecting(format!("skip({count})"), |input| Skip { input, count })
     }
 }
 

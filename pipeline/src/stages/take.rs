@@ -19,7 +19,7 @@ impl<T: Send + 'static> Dataset<T> {
     /// # Result::<()>::Ok(())
     /// ```
     pub fn take(self, count: u64) -> Self {
-        self.stage(format!("take({count})"), |input| Take { input, count })
+        self.selecting(format!("take({count})"), |input| Take { input, count })
     }
 }
 

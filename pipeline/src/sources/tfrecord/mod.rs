@@ -11,7 +11,7 @@ use std::task::{Context, Poll, ready};
 
 use async_task::Task;
 use feedrace_io::{Address, Compression, Files};
-use feedrace_ops::{Bytes, Result};
+use feedrace_ops::{Bytes, ElementSpec, Result};
 use tokio::io::AsyncRead;
 
 use self::blocks::{Block, Blocks, Start};
@@ -77,6 +77,7 @@ impl Dataset<Bytes> {
             plan: Dataset::list_files(files).flat_map(read).plan,
             outline: Outline::of("tfrecord"),
         }
+        .giving(ElementSpec::scalar::<Bytes>())
     }
 
     /// The records in the bytes of any reader, such as a socket or a download.
@@ -102,6 +103,7 @@ impl Dataset<Bytes> {
     ) -> Self {
         let reader = OneShot::new("a reader", reader);
         Self::source("tfrecord_reader", Reader { reader, compression: compression.into() })
+            .giving(ElementSpec::scalar::<Bytes>())
     }
 }
 

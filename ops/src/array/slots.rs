@@ -1,0 +1,225 @@
+//! How a TensorArray keeps its slots: all values in one buffer.
+//!
+//! While all written slots have one shape, the buffer is the stacked tensor itself. Once shapes
+//! differ, or a byte string is written out of turn, a table says where each slot lies.
+
+use std::mem::take;
+
+use crate::shape::{Dims, prepend};
+use crate::tensor_like::Parts;
+use crate::{Dense, Element, Result, Values, ensure};
+
+#[derive(Clone, Debug)]
+struct Extent {
+    start: usize,
+    len: usize,
+    dims: Dims,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Layout {
+    /// Nothing is written, so there is no shape to lay slots out by.
+    Blank,
+    /// `stacked` has a row for each of the first `written.len()` slots, with zeros if unwritten.
+    Grid,
+    /// `table` has an entry for each slot up to the last written one.
+    Table,
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Slots<T: Element> {
+    len: usize,
+    layout: Layout,
+    stacked: Dense<T>,
+    written: Vec<bool>,
+    /// The elements in a row of the grid.
+    row_len: usize,
+    table: Vec<Option<Extent>>,
+    /// The elements in `stacked` that no entry of the table points to any more.
+    stale: usize,
+    byte_limit: usize,
+}
+
+impl<T: Element> Slots<T> {
+    pub(super) fn new(len: usize, byte_limit: usize) -> Self {
+        Self {
+            len,
+            layout: Layout::Blank,
+            stacked: Dense::vector(T::Values::default()),
+            written: Vec::new(),
+            row_len: 0,
+            table: Vec::new(),
+            stale: 0,
+            byte_limit,
+        }
+    }
+
+    /// Starts again with `len` unwritten slots, keeping the memory.
+    pub(super) fn reset(&mut self, len: usize) {
+        (self.len, self.layout, self.stale) = (len, Layout::Blank, 0);
+        self.stacked.values.truncate(0);
+        self.written.clear();
+        self.table.clear();
+    }
+
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.len
+    }
+
+    pub(super) fn byte_limit(&self) -> usize {
+        self.byte_limit
+    }
+
+    pub(super) fn set_byte_limit(&mut self, bytes: usize) {
+        self.byte_limit = bytes;
+    }
+
+    /// The value of a slot that has been written.
+    #[inline]
+    pub(super) fn get(&self, index: usize) -> Option<Parts<'_, T>> {
+        let (dims, start, len) = if self.layout == Layout::Grid {
+            self.written
+                .get(index)?
+                .then(|| (&self.stacked.shape[1..], index * self.row_len, self.row_len))?
+        } else {
+            self.table.get(index)?.as_ref().map(|at| (at.dims.as_slice(), at.start, at.len))?
+        };
+        Some(Parts::stored(dims, &self.stacked.values, start..start + len))
+    }
+
+    /// The shape of every written slot, if they are known to have only one.
+    #[inline]
+    pub(super) fn shared_dims(&self) -> Option<&[usize]> {
+        (self.layout == Layout::Grid).then(|| &self.stacked.shape[1..])
+    }
+
+    /// All slots as one tensor, if that is how they lie.
+    pub(super) fn as_stacked(&self) -> Option<&Dense<T>> {
+        (self.layout == Layout::Grid && self.written.len() == self.len).then_some(&self.stacked)
+    }
+
+    /// As [`as_stacked`](Self::as_stacked), leaving no slots.
+    pub(super) fn take_stacked(&mut self) -> Option<Dense<T>> {
+        let shape = self.as_stacked()?.shape.clone();
+        let values = take(&mut self.stacked.values);
+        self.reset(0);
+        Some(Dense { shape, values })
+    }
+
+    /// The shortcut that makes a loop over scalars as fast as one over a `Vec`.
+    #[inline(always)]
+    pub(super) fn try_set_scalar(&mut self, index: usize, value: &T) -> bool {
+        if let Some(written) = self.written.get_mut(index)
+            && self.stacked.shape.len() == 1
+            && let Some(slot) =
+                self.stacked.values.as_mut_elements().and_then(|all| all.get_mut(index))
+        {
+            (*slot, *written) = (value.clone(), true);
+            return true;
+        }
+        false
+    }
+
+    /// The same for appending. It declines whenever the limit needs a look.
+    #[inline(always)]
+    pub(super) fn try_push_scalar(&mut self, value: &T) -> bool {
+        let applies = self.layout == Layout::Grid
+            && self.stacked.values.as_elements().is_some()
+            && self.len < self.byte_limit / (size_of::<T>() + 1);
+        if applies && let [rows] = self.stacked.shape.as_mut_slice() {
+            self.stacked.values.push_item(value.item());
+            self.written.push(true);
+            self.len += 1;
+            *rows = self.len;
+            return true;
+        }
+        false
+    }
+
+    /// Writes a slot, growing to reach it. On an error nothing has changed.
+    pub(super) fn set(&mut self, index: usize, value: &Parts<'_, T>) -> Result<()> {
+        let len = self.len.max(index.saturating_add(1));
+        let can_overwrite = self.stacked.values.as_elements().is_some();
+        let stays_grid = self.layout != Layout::Table
+            && self.shared_dims().is_none_or(|dims| dims.iter().eq(value.dims))
+            && (can_overwrite || index >= self.written.len());
+        let (per_slot, added) = match stays_grid {
+            true => (1, (len - self.written.len()).saturating_mul(value.len())),
+            false => (size_of::<Extent>(), value.len()),
+        };
+        self.check_room(len, len.saturating_mul(per_slot), added)?;
+        if stays_grid {
+            self.set_in_grid(index, if can_overwrite { len } else { index + 1 }, value);
+        } else {
+            self.set_in_table(index, value);
+        }
+        self.len = len;
+        Ok(())
+    }
+
+    /// Checks that `len` slots, which take `bookkeeping` bytes, may have `added` more elements.
+    pub(super) fn check_room(&self, len: usize, bookkeeping: usize, added: usize) -> Result<()> {
+        let added = added.saturating_mul(size_of::<T>().min(size_of::<u64>()));
+        let bytes =
+            bookkeeping.saturating_add(added).saturating_add(self.stacked.values.byte_size());
+        let limit = self.byte_limit;
+        ensure!(
+            bytes <= limit,
+            Limit,
+            "a TensorArray of {len} slots is over its limit of {limit} bytes"
+        );
+        Ok(())
+    }
+
+    /// Extends the grid to `rows` rows, and writes one.
+    fn set_in_grid(&mut self, index: usize, rows: usize, value: &Parts<'_, T>) {
+        if self.layout == Layout::Blank {
+            (self.layout, self.row_len) = (Layout::Grid, value.len());
+            self.stacked.shape = prepend(0, value.dims);
+            self.stacked.values.reserve_elements(rows * self.row_len);
+        }
+        let (values, row_len, zero) = (&mut self.stacked.values, self.row_len, T::default());
+        if let Some(gap) = index.checked_sub(self.written.len()) {
+            values.push_repeated(zero.item(), gap * row_len);
+            value.append_to(values);
+            values.push_repeated(zero.item(), (rows - index - 1) * row_len);
+            self.written.resize(rows, false);
+            self.stacked.shape[0] = rows;
+        } else if let Some((all, new)) = values.as_mut_elements().zip(value.as_slice()) {
+            all[index * row_len..][..row_len].clone_from_slice(new);
+        }
+        self.written[index] = true;
+    }
+
+    fn set_in_table(&mut self, index: usize, value: &Parts<'_, T>) {
+        if self.layout == Layout::Grid {
+            let (dims, len) = (Dims::from(&self.stacked.shape[1..]), self.row_len);
+            let extent = |(row, written): (usize, bool)| {
+                written.then(|| Extent { start: row * len, len, dims: dims.clone() })
+            };
+            self.table.extend(self.written.drain(..).enumerate().map(extent));
+            self.stale = len * self.table.iter().filter(|extent| extent.is_none()).count();
+        }
+        self.layout = Layout::Table;
+        self.table.resize(self.table.len().max(index + 1), None);
+        let extent =
+            Extent { start: self.stacked.values.len(), len: value.len(), dims: value.dims.into() };
+        value.append_to(&mut self.stacked.values);
+        self.stale += self.table[index].replace(extent).map_or(0, |old| old.len);
+        // Overwriting for ever must not grow the buffer for ever.
+        if self.stale > self.stacked.values.len() / 2 + self.table.len() {
+            self.compact();
+        }
+    }
+
+    fn compact(&mut self) {
+        let live = self.stacked.values.len() - take(&mut self.stale);
+        let old = std::mem::replace(&mut self.stacked.values, T::Values::with_capacity(live));
+        for extent in self.table.iter_mut().flatten() {
+            let range = extent.start..extent.start + extent.len;
+            extent.start = self.stacked.values.len();
+            self.stacked.values.push_range(&old, range);
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Batching in which the dimensions that may differ become ragged.
+
+use crate::{
+    Buffer, Dense, Element, ElementSpec, Features, Ragged, Result, Stacking, Tensor, Typed, Value,
+    with_typed,
+};
+
+/// How many leading dimensions of a dense tensor of rank `rank` may differ, by `spec`.
+fn varying_rank(spec: &ElementSpec, rank: usize) -> usize {
+    match spec {
+        ElementSpec::Tensor(spec) => spec.varying_rank().map_or(rank, |varying| varying.min(rank)),
+        _ => rank,
+    }
+}
+
+impl<T: Element> Dense<T> {
+    /// The same elements with `levels` ragged levels, at least one and fewer than the rank.
+    fn with_ragged_levels(self, levels: usize) -> Ragged<T> {
+        let Self { mut shape, values } = self;
+        let mut splits = Vec::with_capacity(levels);
+        for _ in 0..levels {
+            let rows = shape.remove(0);
+            splits.push((0..=rows).map(|row| (row * shape[0]) as i64).collect::<Buffer<_>>());
+            shape[0] *= rows;
+        }
+        Ragged { splits, flat: Self { shape, values } }
+    }
+}
+
+impl<T: Element> Ragged<T> {
+    /// Stacks tensors, making ragged their first dimension and all up to the last that `spec`
+    /// leaves unknown.
+    #[doc(hidden)]
+    pub fn stack_varying(items: Vec<Dense<T>>, spec: &ElementSpec) -> Result<Self> {
+        let varying = items.iter().map(|item| varying_rank(spec, item.rank())).min().unwrap_or(0);
+        if varying < 2 {
+            return Self::stack_dense(&items.iter().collect::<Vec<_>>());
+        }
+        let items: Vec<_> =
+            items.into_iter().map(|item| item.with_ragged_levels(varying - 1)).collect();
+        Self::stack(&items.iter().collect::<Vec<_>>())
+    }
+}
+
+impl Features {
+    /// Makes stacking turn ragged every dense dimension up to the last that `spec` leaves unknown.
+    #[doc(hidden)]
+    pub fn vary(&mut self, spec: &ElementSpec) {
+        self.for_each_mut(|name, value, stacking| {
+            let spec = spec.get(name).unwrap_or(&ElementSpec::Unknown);
+            match value {
+                Value::Group(group) => group.vary(spec),
+                Value::Tensor(tensor) => vary_tensor(tensor, stacking, spec),
+            }
+        });
+    }
+}
+
+fn vary_tensor(tensor: &mut Tensor, stacking: &mut Stacking, spec: &ElementSpec) {
+    with_typed!(tensor, typed => if let Typed::Dense(dense) = typed {
+        match varying_rank(spec, dense.rank()) {
+            0 => {}
+            1 => *stacking = Stacking::Ragged,
+            varying => {
+                let dense = std::mem::replace(dense, Vec::new().into());
+                *typed = Typed::Ragged(dense.with_ragged_levels(varying - 1));
+            }
+        }
+    })
+}
