@@ -96,6 +96,8 @@ fn bad_data_is_status_1_and_a_wrong_call_status_2() {
         ("count --compression gzip a", 1, "looks like an uncompressed TFRecord"),
         ("count --compression lz4 a", 2, "none, gzip or zlib"),
         ("count", 2, "FILE"),
+        ("count - -", 2, "only once"),
+        ("count --threads 100000 a", 2, "threads"),
         ("parse --spec missing.json a", 2, "missing.json"),
         ("parse --spec bad.json a", 2, r#"bad.json, feature "id": "#),
         ("parse --spec spec.json --batch 0 a", 2, "--batch"),

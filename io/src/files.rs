@@ -1,7 +1,8 @@
 //! From what a user types to a list of files.
 
+use std::borrow::Cow;
 use std::io;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use feedrace_ops::{Error, Result, error};
 use walkdir::WalkDir;
@@ -54,32 +55,50 @@ fn expand(entry: &Path) -> Vec<Result<PathBuf>> {
         false => files,
     };
     let text = entry.to_str().unwrap_or_default();
+    let is_glob = text.contains(['*', '?', '[']);
     match entry.metadata() {
         _ if text == Files::STDIN => vec![Ok(entry.to_owned())],
         Ok(found) if found.is_dir() => or_fail(walk(entry), "the folder holds no record files"),
         Ok(_) => vec![Ok(entry.to_owned())],
         Err(_) if text.contains("://") => fail(error!(Io, "URLs cannot be read; use a local path")),
-        Err(_) if text.contains(['*', '?', '[']) => match matches(text) {
-            Ok(files) => or_fail(files, "no files match this pattern"),
-            Err(bad) => fail(error!(InvalidArgument, "not a valid glob: {}", bad.msg)),
-        },
-        Err(_) => match shard_paths(entry) {
-            Some(shards) => shards.map(Ok).collect(),
-            None => vec![Ok(entry.to_owned())],
+        Err(_) => match shard_paths(entry).map(Vec::from_iter) {
+            Some(shards) if !is_glob || shards[0].exists() => shards.into_iter().map(Ok).collect(),
+            _ if is_glob => match matches(text) {
+                Ok(files) => or_fail(files, "no files match this pattern"),
+                Err(bad) => fail(error!(InvalidArgument, "not a valid glob: {}", bad.msg)),
+            },
+            _ => vec![Ok(entry.to_owned())],
         },
     }
 }
 
+/// The parts of a path that start with a dot, other than `.` and `..`.
+fn hidden_parts(path: &Path) -> impl Iterator<Item = Cow<'_, str>> {
+    let names = path.components().filter(|part| matches!(part, Component::Normal(_)));
+    names.map(|name| name.as_os_str().to_string_lossy()).filter(|name| name.starts_with('.'))
+}
+
 fn matches(pattern: &str) -> Result<Vec<Result<PathBuf>>, glob::PatternError> {
-    let options =
-        glob::MatchOptions { require_literal_leading_dot: true, ..glob::MatchOptions::new() };
+    // To the glob crate, a last `**` is only the folders below.
+    let pattern = if pattern.ends_with("**") { format!("{pattern}/*") } else { pattern.into() };
+    // Its own option for leading dots panics on any name that is not UTF-8.
+    let asked_for: Vec<_> = hidden_parts(pattern.as_ref())
+        .map(|part| glob::Pattern::new(&part))
+        .collect::<Result<_, _>>()?;
+    let is_hidden = |path: &Path| {
+        hidden_parts(path).any(|part| !asked_for.iter().any(|asked| asked.matches(&part)))
+    };
     let mut files = Vec::new();
     let mut folder: Option<PathBuf> = None;
-    for found in glob::glob_with(pattern, options)? {
+    for found in glob::glob(&pattern)? {
         match found {
+            Ok(path) if is_hidden(&path) => {}
             // `**` matches a folder and then what is in it, which must not be listed twice.
             Ok(path) if folder.as_ref().is_some_and(|folder| path.starts_with(folder)) => {}
             Ok(path) if path.is_dir() => files.extend(walk(folder.insert(path))),
+            Ok(path) if path == Path::new(Files::STDIN) => {
+                files.push(Ok(Path::new(".").join(path)))
+            }
             Ok(path) => files.push(Ok(path)),
             Err(failure) => {
                 let path = failure.path().to_owned();

@@ -6,7 +6,7 @@ use std::iter::FusedIterator;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
-use feedrace_ops::Result;
+use feedrace_ops::{Result, error};
 use futures_util::stream::{FusedStream, Stream};
 use tokio::runtime::Handle;
 
@@ -103,6 +103,13 @@ impl<T> DatasetStream<T> {
         self.pass.iter().try_for_each(Pass::check_resumable)?;
         Ok(Checkpoint::new(self.stages.clone(), self.epoch, self.input.position()))
     }
+
+    /// Whether blocking for this stream could leave no worker to run it. If so, it ends.
+    fn would_wait_for_itself(&mut self) -> bool {
+        let on_own_pool =
+            self.pass.as_ref().is_some_and(|pass| pass.workers().include_this_thread());
+        on_own_pool && !std::mem::replace(&mut self.has_ended, true)
+    }
 }
 
 impl<T> Drop for DatasetStream<T> {
@@ -163,6 +170,10 @@ impl<T> Iterator for DatasetIter<T> {
     fn next(&mut self) -> Option<Result<T>> {
         match self.0.input.pop() {
             Some((element, _)) => Some(element),
+            None if self.0.would_wait_for_itself() => Some(Err(error!(
+                InvalidArgument,
+                "an iterator cannot be advanced in a closure on its own pool; give it another pool"
+            ))),
             None => block_on(poll_fn(|cx| Pin::new(&mut self.0).poll_next(cx))),
         }
     }

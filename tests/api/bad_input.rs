@@ -132,6 +132,15 @@ fn folders_and_globs_list_record_files_once_and_in_order() {
     assert_eq!(all(&Dataset::tfrecord(folder.path())), ["a[1]", "m/b", "z"]);
     assert_eq!(all(&Dataset::tfrecord(folder.path().join("a[1]"))), ["a[1]"]);
     assert_eq!(all(&Dataset::tfrecord(folder.path().join("**/[a-z]"))), ["m/b", "z"]);
+    assert_eq!(all(&Dataset::tfrecord(folder.path().join(".h*"))), [".hidden"]);
+    assert_eq!(all(&Dataset::tfrecord(folder.path().join("m/**"))), ["m/b"]);
+    #[cfg(target_os = "linux")]
+    {
+        use std::os::unix::ffi::OsStrExt;
+        std::fs::write(folder.path().join(std::ffi::OsStr::from_bytes(b"caf\xe9.txt")), "")
+            .unwrap();
+        assert_eq!(all(&Dataset::tfrecord(folder.path().join("z*"))), ["z"]);
+    }
 }
 
 #[test]

@@ -8,7 +8,7 @@ use feedrace::prelude::*;
 use futures_util::{FutureExt, stream};
 use tokio::io::AsyncWriteExt;
 
-use crate::support::{all, only_error, record, write};
+use crate::support::{all, ids, misfit, only_error, record, spec, write};
 
 #[test]
 fn a_panic_in_any_closure_is_an_error_in_its_place() {
@@ -110,6 +110,30 @@ fn a_closure_may_read_another_dataset_on_the_same_pool() {
         Dataset::range(0..n).map(|m| m).with_pool(inner.clone()).iter().sum::<Result<i64>>()
     };
     assert_eq!(all(&Dataset::range(0..5).try_map(sum).with_pool(pool)), [0, 0, 1, 3, 6]);
+}
+
+#[test]
+fn a_closure_may_load_a_dataset_under_a_lock() {
+    let size = std::sync::LazyLock::new(|| Dataset::range(0..9).map(|n| n).iter().count() as i64);
+    assert_eq!(all(&Dataset::range(0..4).map(move |n| n + *size)), [9, 10, 11, 12]);
+}
+
+#[test]
+fn advancing_an_iterator_on_its_own_pool_is_an_error_and_no_deadlock() {
+    let other = std::sync::Mutex::new(Dataset::range(0..9).iter());
+    let dataset = Dataset::range(0..1).try_map(move |_| other.lock().unwrap().next().unwrap());
+    assert!(only_error(&dataset).message().contains("its own pool"));
+}
+
+#[test]
+fn a_silent_source_holds_back_neither_an_error_nor_a_full_batch() {
+    let live = |records: Vec<Bytes>| {
+        let stream = stream::iter(records).chain(stream::pending());
+        Dataset::from_stream(stream).parse(spec()).batch(4).map(ids).iter().map(Result::ok)
+    };
+    assert_eq!(live(vec![record(0, 0), misfit()]).next(), Some(None));
+    let records = (0..5).map(|n| if n == 1 { misfit() } else { record(n, 0) }).collect();
+    assert!(live(records).take(2).eq([None, Some(vec![0, 2, 3, 4])]));
 }
 
 #[tokio::test(flavor = "current_thread")]

@@ -139,6 +139,23 @@ fn senseless_arguments_are_one_error() {
 }
 
 #[test]
+fn elements_of_no_size_batch() {
+    assert_eq!(all(&Dataset::from_iter([(); 3]).batch_vec(2)), [vec![(); 2], vec![()]]);
+}
+
+#[test]
+fn an_inner_element_without_an_origin_takes_that_of_its_dataset() {
+    let mixed = |_| {
+        Dataset::range(0..2)
+            .flat_map(|n| if n == 0 { Dataset::from_iter([0]) } else { Dataset::range(1..2) })
+    };
+    let failing = Dataset::from_iter([(); 3]).interleave(2, mixed).try_map(|_| Err::<(), _>("no"));
+    let records: Vec<_> =
+        failing.iter().map(|error| error.unwrap_err().record().unwrap()).collect();
+    assert_eq!(records, [0, 0, 0, 1, 0, 2]);
+}
+
+#[test]
 fn a_stream_is_read_once() {
     let dataset = Dataset::from_stream(futures_util::stream::iter(0..1000));
     drop(dataset.iter());

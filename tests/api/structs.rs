@@ -43,7 +43,7 @@ fn episode(tags: &[&str], encoded: &[u8], masks: &[&[u8]]) -> Episode {
         masks: masks.iter().map(|&mask| mask.into()).collect(),
         image: Image { encoded: encoded.into(), size: (640, 480) },
         positions: vec![vec![0.5, -1.0], vec![], vec![2.0]],
-        counts: [("left".into(), -3)].into(),
+        counts: tags.iter().map(|_| ("left".into(), -3)).collect(),
     }
 }
 
@@ -110,5 +110,6 @@ fn values_that_would_change_are_refused() {
     assert!(refusal(u64::MAX).unwrap().contains(r#"feature "x": a record cannot hold 1844"#));
     assert!(refusal(0.1_f64).unwrap().contains("f32"));
     assert!(refusal(vec![Some(1), None]).unwrap().contains("None"));
+    assert!(refusal(Some(Vec::<u8>::new())).unwrap().contains("empty"));
     assert_eq!(refusal(0.5_f64), None);
 }

@@ -5,8 +5,6 @@ use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
 use std::thread::{self, Thread};
 
-use super::pool;
-
 struct Unpark(Thread);
 
 impl Wake for Unpark {
@@ -15,14 +13,14 @@ impl Wake for Unpark {
     }
 }
 
-/// Unlike an executor's, this may be called on a runtime thread, or in a closure on the pool.
+/// Unlike an executor's, this may be called from within another executor.
 pub(crate) fn block_on<F: Future>(future: F) -> F::Output {
     let waker = Waker::from(Arc::new(Unpark(thread::current())));
     let mut future = pin!(future);
     loop {
         match future.as_mut().poll(&mut Context::from_waker(&waker)) {
             Poll::Ready(output) => return output,
-            Poll::Pending => pool::help_or_park(),
+            Poll::Pending => thread::park(),
         }
     }
 }

@@ -8,20 +8,22 @@ use std::collections::VecDeque;
 use std::num::NonZero;
 use std::sync::{Arc, Condvar, LazyLock, Mutex, PoisonError};
 use std::thread;
-use std::time::Duration;
 
 use async_task::{Builder, Runnable, Task};
-use feedrace_ops::{Error, Result};
+use feedrace_ops::{Error, Result, ensure};
 
 use super::lock;
 use super::per_process::PerProcess;
 use crate::dataset::positive;
 
+const MAX_THREADS: usize = 2048;
+
 /// Threads that read, check, inflate and parse, and run the closures of `map` and `filter`.
 ///
 /// Pipelines share one with a thread for each core, unless given another by
 /// [`with_pool`](crate::Dataset::with_pool). Threads start on first use, again after a `fork`, and
-/// end once the pool and its streams are dropped.
+/// end once the pool and its streams are dropped. A dataset that is read inside a closure runs on
+/// a thread of its own.
 ///
 /// ```
 /// assert_eq!(feedrace::Pool::new(3).threads(), 3);
@@ -50,8 +52,12 @@ impl Pool {
         self.threads
     }
 
+    /// The threads for a pass that this thread will read.
     pub(crate) fn workers(&self) -> Result<Workers> {
-        self.workers.get(|| Workers::start(self.threads), Workers::clone)
+        // A worker that waits for a pass must not wait for workers, since all may be waiting.
+        let is_worker = SERVED.with(|served| served.get().is_some());
+        let pool = if is_worker { NESTED.with(Self::clone) } else { self.clone() };
+        pool.workers.get(|| Workers::start(pool.threads), Workers::clone)
     }
 }
 
@@ -67,6 +73,11 @@ struct Running {
 
 impl Workers {
     fn start(threads: usize) -> Result<Self> {
+        ensure!(
+            threads <= MAX_THREADS,
+            InvalidArgument,
+            "{threads} threads are over {MAX_THREADS}"
+        );
         let running =
             Running { queue: Arc::default(), threads: positive("the thread count", threads)? };
         for number in 0..threads {
@@ -81,6 +92,10 @@ impl Workers {
 
     pub(crate) fn threads(&self) -> usize {
         self.0.threads
+    }
+
+    pub(crate) fn include_this_thread(&self) -> bool {
+        SERVED.with(|served| served.get().is_some_and(|queue| Arc::ptr_eq(queue, &self.0.queue)))
     }
 
     /// Queues a job. Dropping the task cancels it, and its panic resumes in whoever awaits it.
@@ -178,6 +193,8 @@ impl Queue {
 thread_local! {
     /// The queue that this thread serves.
     static SERVED: OnceCell<Arc<Queue>> = const { OnceCell::new() };
+    /// Runs the pipelines that closures on this thread read.
+    static NESTED: Pool = Pool::new(1);
 }
 
 fn work(queue: &Arc<Queue>) {
@@ -186,16 +203,5 @@ fn work(queue: &Arc<Queue>) {
     while let Some((lane, runnable)) = queue.pop(last) {
         runnable.run();
         last = lane;
-    }
-}
-
-/// Parks a thread that waits for a pipeline. A worker runs a task instead, because the pipeline
-/// may be waiting for that very worker.
-pub(super) fn help_or_park() {
-    let Some(queue) = SERVED.with(|served| served.get().cloned()) else { return thread::park() };
-    let next = lock(&queue.state).pop(Lane::Jobs);
-    match next {
-        Some((_, runnable)) => _ = runnable.run(),
-        None => thread::park_timeout(Duration::from_micros(200)),
     }
 }

@@ -1,6 +1,6 @@
 //! `list_files`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 use std::task::{Context, Poll};
 
@@ -9,7 +9,7 @@ use feedrace_ops::{Result, ensure};
 
 use crate::Dataset;
 use crate::random::fingerprint;
-use crate::stage::{Chunk, Cursor, Pass, Plan, Polled, Position, end, give};
+use crate::stage::{Chunk, Cursor, Pass, Plan, Polled, Position};
 
 impl Dataset<PathBuf> {
     /// The files that paths, folders, globs and shard patterns stand for; see [`Files`].
@@ -34,65 +34,64 @@ impl Dataset<PathBuf> {
 }
 
 #[derive(Clone)]
-struct ListFiles(Arc<(Files, OnceLock<Arc<Listing>>)>);
-
-struct Listing {
-    paths: Vec<Result<PathBuf>>,
-    /// Of the names and sizes, but not the folders: data may move between a checkpoint and its use.
-    fingerprint: u64,
-}
+struct ListFiles(Arc<(Files, OnceLock<Vec<PathBuf>>)>);
 
 impl ListFiles {
-    fn listing(&self) -> Arc<Listing> {
+    fn paths(&self) -> Vec<Result<PathBuf>> {
         let (files, kept) = &*self.0;
-        if let Some(listing) = kept.get() {
-            return listing.clone();
+        if let Some(paths) = kept.get() {
+            return paths.iter().cloned().map(Ok).collect();
         }
         let paths = files.expand();
-        let facts = paths.iter().flatten().flat_map(|path| {
-            let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-            let size = path.metadata().map_or(u64::MAX, |found| found.len());
-            name.iter().map(|&byte| u64::from(byte)).chain([size])
-        });
-        let listing = Arc::new(Listing { fingerprint: fingerprint(facts), paths });
         // What is missing now may be there for the next pass.
-        if listing.paths.iter().all(Result::is_ok) {
-            kept.get_or_init(|| listing).clone()
-        } else {
-            listing
+        if let Ok(complete) = paths.iter().cloned().collect() {
+            _ = kept.set(complete);
         }
+        paths
     }
 }
 
 impl Plan<PathBuf> for ListFiles {
-    fn open(&self, _: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<PathBuf>>> {
+    fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<PathBuf>>> {
         let ([fingerprint], []) = start.anchor_or([0])?;
         let expected = start.anchor().map(|_| fingerprint);
-        Ok(Box::new(Lister { plan: Some(self.clone()), expected }))
+        Ok(Box::new(Lister { plan: Some(self.clone()), expected, pass: pass.clone() }))
     }
 }
 
 struct Lister {
     plan: Option<ListFiles>,
     expected: Option<u64>,
+    pass: Pass,
 }
 
 impl Lister {
+    /// The name and the size, but not the folder: data may move between a checkpoint and its use.
+    fn facts<'a>(&self, path: &'a Path) -> impl Iterator<Item = u64> + use<'a> {
+        let metadata = path.metadata();
+        // Saying so now keeps the refusal from depending on how far the pass has read ahead.
+        if path == Path::new(Files::STDIN) || metadata.as_ref().is_ok_and(|found| !found.is_file())
+        {
+            self.pass.refuse_checkpoints(&format!("{path:?}"));
+        }
+        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
+        name.iter().map(|&byte| byte.into()).chain([metadata.map_or(u64::MAX, |found| found.len())])
+    }
+
     fn list(&self, plan: &ListFiles) -> Result<Chunk<PathBuf>> {
-        let listing = plan.listing();
+        let paths = plan.paths();
+        let found = fingerprint(paths.iter().flatten().flat_map(|path| self.facts(path)));
         ensure!(
-            self.expected.is_none_or(|expected| expected == listing.fingerprint),
+            self.expected.is_none_or(|expected| expected == found),
             Checkpoint,
             "the checkpoint does not fit: the names or sizes of the files have changed"
         );
-        let chunk: Chunk<_> = listing.paths.iter().cloned().collect();
-        Ok(chunk.starting_at(Position::anchored([listing.fingerprint], [])))
+        Ok(Chunk::from_iter(paths).starting_at(Position::anchored([found], [])))
     }
 }
 
 impl Cursor<PathBuf> for Lister {
     fn poll_chunk(&mut self, _: &mut Context<'_>, _: usize) -> Polled<PathBuf> {
-        let Some(plan) = self.plan.take() else { return end() };
-        self.list(&plan).map_or_else(|error| Poll::Ready(Err(error)), give)
+        Poll::Ready(self.plan.take().map(|plan| self.list(&plan)).transpose())
     }
 }

@@ -4,16 +4,13 @@ use std::collections::VecDeque;
 use std::fmt;
 use std::mem::take;
 
-use feedrace_ops::{Error, Result};
+use feedrace_ops::Result;
 
 use super::{Origin, Position};
 
 /// A stage that could go on adding ready elements to a chunk stops at either of these.
 const FULL_LEN: usize = 4096;
 const FULL_BYTES: usize = 512 << 10;
-
-/// An error taken out of a chunk, after the number of good values that preceded it.
-pub(crate) type Failed = (usize, Error, Origin);
 
 /// Consecutive elements, with errors in their places and the origin of each.
 pub struct Chunk<T> {
@@ -107,31 +104,9 @@ impl<T> Chunk<T> {
         Self { items, origins, weight: self.weight, start }
     }
 
-    /// The good values, their origins if any are known, and the errors.
-    pub(crate) fn into_parts(self) -> (Vec<T>, Vec<Origin>, Vec<Failed>) {
-        let (mut origins, mut errors) = (Vec::from(self.origins), Vec::new());
-        let values = Vec::from(self.items).into_iter().enumerate().filter_map(|(index, item)| {
-            let mut origin = || origins.get_mut(index).map(take).unwrap_or_default();
-            item.map_err(|error| errors.push((index - errors.len(), error, origin()))).ok()
-        });
-        let values = values.collect();
-        if !errors.is_empty() {
-            let mut failed =
-                errors.iter().enumerate().map(|(n, (before, ..))| n + before).peekable();
-            let mut indices = 0..;
-            origins
-                .retain(|_| indices.next().is_none_or(|index| failed.next_if_eq(&index).is_none()));
-        }
-        (values, origins, errors)
-    }
-
     /// Removes the first element if it is a good one that passes `test`.
     pub(crate) fn pop_if(&mut self, test: impl FnOnce(&T) -> bool) -> Option<T> {
         self.items.front()?.as_ref().is_ok_and(test).then(|| self.pop()?.0.ok())?
-    }
-
-    pub(crate) fn iter(&self) -> impl DoubleEndedIterator<Item = &Result<T>> {
-        self.items.iter()
     }
 
     /// Moves up to `count` elements from the front of `other`, and counts them.
@@ -148,11 +123,13 @@ impl<T> Chunk<T> {
         count
     }
 
-    /// Gives every element this origin, unless some have their own.
+    /// Gives this origin to those of the last `count` elements that have none.
     #[inline]
-    pub(crate) fn inherit(&mut self, origin: &Origin) {
-        if self.origins.is_empty() && origin.is_known() {
-            self.origins.resize(self.items.len(), origin.clone());
+    pub(crate) fn inherit(&mut self, count: usize, origin: &Origin) {
+        if origin.is_known() {
+            self.origins.resize(self.items.len(), Origin::default());
+            let last = self.origins.iter_mut().rev().take(count);
+            last.filter(|own| !own.is_known()).for_each(|own| own.clone_from(origin));
         }
     }
 }

@@ -11,7 +11,6 @@ use std::task::{Context, Poll};
 use feedrace_ops::Result;
 
 pub use chunk::Chunk;
-pub(crate) use chunk::Failed;
 pub use input::Input;
 pub use origin::Origin;
 pub(crate) use origin::{Place, SourceId};

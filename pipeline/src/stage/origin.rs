@@ -29,7 +29,11 @@ impl Origin {
     }
 
     pub(crate) fn of_batch(members: Vec<Self>) -> Self {
-        if members.is_empty() { Self::default() } else { Self(Place::Batch(members.into())) }
+        if members.iter().any(Self::is_known) {
+            Self(Place::Batch(members.into()))
+        } else {
+            Self::default()
+        }
     }
 
     pub(crate) fn members(&self) -> &[Self] {

@@ -92,6 +92,11 @@ impl Pass {
         self.shared.is_dropped.store(true, Relaxed);
     }
 
+    /// Whether a source is a pipe or a stream, which may fall silent at any time.
+    pub(crate) fn has_live_source(&self) -> bool {
+        self.shared.unresumable.get().is_some()
+    }
+
     pub(crate) fn check_resumable(&self) -> Result<()> {
         self.shared.unresumable.get().map_or(Ok(()), |source| {
             Err(error!(Checkpoint, "cannot checkpoint: {source} cannot be read a second time"))

@@ -224,10 +224,11 @@ impl<T> Grouper<T> {
     #[inline]
     fn add(&mut self, value: T, origin: Origin, more_at_hand: usize) {
         if self.partial.is_empty() {
-            self.partial.reserve_exact(self.batching.size.min(more_at_hand + 1));
+            let expected = self.batching.size.min(more_at_hand + 1);
+            self.partial.reserve_exact(expected);
+            self.origins.reserve_exact(if origin.is_known() { expected } else { 0 });
         }
         if origin.is_known() {
-            self.origins.reserve(self.partial.capacity() - self.origins.len());
             self.origins.resize(self.partial.len(), Origin::default());
             self.origins.push(origin);
         }

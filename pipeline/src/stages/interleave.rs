@@ -91,7 +91,11 @@ struct Interleave<U> {
 impl<U: Send + 'static> Plan<U> for Interleave<U> {
     fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<U>>> {
         let width = positive("the interleave width", self.width)?;
-        ensure!(width <= MAX_WIDTH, Limit, "an interleave width of {width} is over {MAX_WIDTH}");
+        ensure!(
+            width <= MAX_WIDTH,
+            InvalidArgument,
+            "an interleave width of {width} is over {MAX_WIDTH}"
+        );
         let block = positive("the interleave block", self.block)?;
         let saved = Saved::read(start, width, block).ok_or_else(Position::misfit)?;
         Ok(Box::new(Interleaving {
@@ -285,8 +289,9 @@ impl<U: Send + 'static> Interleaving<U> {
         while chunk.len() + idle_turns < Chunk::<U>::full_len(chunk.weight).min(want.max(1)) {
             if let Some(Numbered { inner, origin, .. }) = &mut self.slots[self.turn] {
                 if ready!(inner.poll_ready(cx, want))? {
-                    inner.buffer().inherit(origin);
-                    self.used += chunk.take_from(inner.buffer(), self.block - self.used);
+                    let moved = chunk.take_from(inner.buffer(), self.block - self.used);
+                    chunk.inherit(moved, origin);
+                    self.used += moved;
                     if self.slots.len() == 1 {
                         self.used = 0;
                         break;

@@ -10,11 +10,10 @@
 //!
 //! After a bad record, the guesses under way are parsed twice, and the next one is cut to fit again.
 
-use std::iter::repeat;
 use std::mem::take;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
-use std::task::{Context, ready};
+use std::task::{Context, Poll, ready};
 
 use feedrace_io::Parser;
 use feedrace_ops::{Bytes, Error, Features, Result};
@@ -22,8 +21,11 @@ use feedrace_ops::{Bytes, Error, Features, Result};
 use super::batch::Grouper;
 use super::parse::{Parsable, Parsers};
 use crate::exec::{Parallel, recycle_records};
-use crate::stage::{Chunk, Cursor, Failed, Input, Origin, Pass, Plan, Polled, Position, end, give};
+use crate::stage::{Chunk, Cursor, Input, Origin, Pass, Plan, Polled, Position, give};
 use crate::{Batching, Dataset};
+
+/// A batch size may be far more than there are records.
+const MOST_RESERVED: usize = 4096;
 
 pub(super) struct ParseBatches {
     pub(super) input: Dataset<Bytes>,
@@ -33,120 +35,154 @@ pub(super) struct ParseBatches {
 
 impl Plan<Features> for ParseBatches {
     fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<Features>>> {
-        let input_pass = self.parsers.input_pass(pass);
         let (grouper, input_start) = Grouper::open(self.batching, start)?;
-        let (size, rejected) = (self.batching.size, Arc::<AtomicUsize>::default());
+        let (size, tally) = (self.batching.size, Arc::<Tally>::default());
         let guessing = Guessing {
-            input: self.input.open(&input_pass, input_start),
+            input: self.input.open(&self.parsers.input_pass(pass), input_start),
             size,
-            partial: Chunk::new(),
-            good: 0,
-            rejected: rejected.clone(),
+            partial: Guess::default(),
+            guessed: 0,
+            tally: tally.clone(),
+            pass: pass.clone(),
         };
         let input =
             Input::of(Parallel::new(Input::of(guessing), self.parsers.clone(), pass, pass.depth()));
-        let confirming = Confirming { input, grouper, size, rejected, pass: pass.clone() };
+        let confirming = Confirming { input, grouper, size, tally, pass: pass.clone() };
         // Discarding here spares the last step.
         let groups = Input::new(Ok(Box::new(confirming)), start.clone(), start.take_skip());
         Ok(Box::new(Parallel::new(groups, self.parsers.clone(), pass, pass.depth())))
     }
 }
 
-/// Consecutive elements of the input, marked with their position.
-struct Guess(Chunk<Bytes>);
+/// How many of the guessed records have come back from parsing, and how many of those were bad.
+#[derive(Default)]
+struct Tally {
+    parsed: AtomicUsize,
+    rejected: AtomicUsize,
+}
+
+/// Consecutive elements of the input: records, and then perhaps an error.
+#[derive(Default)]
+struct Guess {
+    start: Position,
+    bytes: usize,
+    group: Group,
+    origins: Vec<Origin>,
+    error: Option<(Error, Origin)>,
+    /// After parsing, the records that failed, by their index.
+    faults: Vec<(usize, Error)>,
+}
 
 struct Guessing {
     input: Input<Bytes>,
     size: usize,
-    partial: Chunk<Bytes>,
-    /// The elements guessed so far that were no errors already.
-    good: usize,
-    /// Those of them that parsing has rejected.
-    rejected: Arc<AtomicUsize>,
+    partial: Guess,
+    guessed: usize,
+    tally: Arc<Tally>,
+    pass: Pass,
+}
+
+impl Guessing {
+    /// How many more records the guess under way needs to end where a batch does.
+    fn missing(&self) -> usize {
+        let grouped = (self.guessed - self.tally.rejected.load(Relaxed)) % self.size;
+        (self.size - grouped).saturating_sub(self.partial.origins.len())
+    }
+
+    /// Moves buffered elements into the guess, and says whether that completes it.
+    fn extend(&mut self) -> bool {
+        let (missing, Guess { start, bytes, group, origins, error, .. }) =
+            (self.missing(), &mut self.partial);
+        if origins.is_empty() {
+            *start = self.input.position();
+            group.records.reserve(missing.min(MOST_RESERVED));
+            origins.reserve(missing.min(MOST_RESERVED));
+        }
+        for _ in 0..missing {
+            match self.input.pop() {
+                Some((Ok(record), origin)) => {
+                    *bytes += record.len();
+                    group.records.push(record);
+                    origins.push(origin);
+                }
+                Some((Err(failure), origin)) => {
+                    *error = Some((failure, origin));
+                    break;
+                }
+                None => return false,
+            }
+        }
+        true
+    }
+
+    fn send(&mut self, guesses: &mut Chunk<Guess>) {
+        self.guessed += self.partial.origins.len();
+        guesses.weight = guesses.weight.max(self.partial.bytes);
+        guesses.push(Ok(take(&mut self.partial)), Origin::default());
+    }
+
+    /// Whether the guess must go as it is, because the next record of a pipe may never come.
+    fn is_overdue(&self) -> bool {
+        self.pass.has_live_source() && self.tally.parsed.load(Relaxed) == self.guessed
+    }
 }
 
 impl Cursor<Guess> for Guessing {
     fn poll_chunk(&mut self, cx: &mut Context<'_>, want: usize) -> Polled<Guess> {
-        let demand = want.saturating_mul(self.size).saturating_sub(self.partial.len());
-        let has_input = ready!(self.input.poll_ready(cx, demand))?;
-        if !has_input && self.partial.is_empty() {
-            return end();
-        }
+        let held = self.partial.origins.len();
+        let polled = self.input.poll_ready(cx, want.saturating_mul(self.size).saturating_sub(held));
         let mut guesses = Chunk::new();
-        loop {
-            let grouped = (self.good - self.rejected.load(Relaxed)) % self.size;
-            let missing = (self.size - grouped).saturating_sub(self.partial.len());
-            self.partial.start.get_or_insert_with(|| self.input.position());
-            let moved = self.partial.take_from(self.input.buffer(), missing);
-            let has_error = self.partial.iter().rev().take(moved).any(Result::is_err);
-            // An error must not wait for a batch to fill.
-            if moved == missing || has_error || !has_input {
-                self.good += self.partial.count_good();
-                guesses.weight = guesses.weight.max(self.partial.bytes());
-                guesses.push(Ok(Guess(take(&mut self.partial))), Origin::default());
+        match polled {
+            Poll::Ready(Ok(true)) => {
+                while self.input.buffered() > 0 && self.extend() {
+                    self.send(&mut guesses);
+                }
             }
-            if self.input.buffer().is_empty() {
-                return give(guesses);
-            }
+            _ if held == 0 => return polled.map_ok(|_| None),
+            Poll::Pending if self.missing() > 0 && !self.is_overdue() => return Poll::Pending,
+            _ => self.send(&mut guesses),
         }
+        give(guesses)
     }
-}
-
-/// A guess after parsing.
-struct Tried {
-    start: Position,
-    weight: usize,
-    /// The records that were no errors already, with their origins if those are known.
-    group: Group,
-    origins: Vec<Origin>,
-    /// The errors that were there already.
-    errors: Vec<Failed>,
-    /// The records that do not parse, by their index.
-    faults: Vec<(usize, Error)>,
 }
 
 impl Parsable for Guess {
-    type Output = Tried;
+    type Output = Self;
 
-    fn parse(self, parser: &mut Parser) -> Result<Tried> {
-        let Self(mut chunk) = self;
-        let (start, weight) = (chunk.start.take().unwrap_or_default(), chunk.bytes());
-        let (records, origins, errors) = chunk.into_parts();
-        let parsed = parser.parse_batch(&records).ok();
-        let faults = if parsed.is_some() { Vec::new() } else { parser.faults(&records).collect() };
-        Ok(Tried { start, weight, group: Group { records, parsed }, origins, errors, faults })
+    fn parse(mut self, parser: &mut Parser) -> Result<Self> {
+        self.group.parsed = parser.parse_batch(&self.group.records).ok();
+        if self.group.parsed.is_none() {
+            self.faults = parser.faults(&self.group.records).collect();
+        }
+        Ok(self)
     }
 }
 
-impl Tried {
+impl Guess {
     /// The elements that `parse` alone would have given, with records in place of their features.
     fn into_elements(self, pass: &Pass) -> Chunk<Bytes> {
-        let Self { start, weight, group: Group { records, .. }, origins, errors, faults } = self;
-        let mut elements = Chunk::new().starting_at(start).weighing(weight / records.len().max(1));
-        let (mut errors, mut faults) =
-            (errors.into_iter().peekable(), faults.into_iter().peekable());
-        let mut records =
-            records.into_iter().zip(origins.into_iter().chain(repeat(Origin::default())));
-        for index in 0.. {
-            while let Some((_, error, origin)) = errors.next_if(|(before, ..)| *before == index) {
-                elements.push(Err(error), origin);
-            }
-            let Some((record, origin)) = records.next() else { break };
+        let weight = self.bytes / self.origins.len().max(1);
+        let mut elements = Chunk::new().starting_at(self.start).weighing(weight);
+        let mut faults = self.faults.into_iter().peekable();
+        for (index, (record, origin)) in
+            self.group.records.into_iter().zip(self.origins).enumerate()
+        {
             let fault = faults.next_if(|(at, _)| *at == index);
             elements.push(
                 fault.map_or(Ok(record), |(_, error)| Err(pass.locate(error, &origin))),
                 origin,
             );
         }
+        self.error.into_iter().for_each(|(error, origin)| elements.push(Err(error), origin));
         elements
     }
 }
 
 struct Confirming {
-    input: Input<Tried>,
+    input: Input<Guess>,
     grouper: Grouper<Bytes>,
     size: usize,
-    rejected: Arc<AtomicUsize>,
+    tally: Arc<Tally>,
     pass: Pass,
 }
 
@@ -156,27 +192,31 @@ impl Cursor<Group> for Confirming {
             return self.grouper.finish();
         }
         let mut confirmed = Chunk::new();
-        let holds = |tried: &Tried| {
-            let is_whole = tried.group.parsed.is_some() && tried.group.records.len() == self.size;
-            is_whole && tried.errors.is_empty() && self.grouper.is_empty()
+        let holds = |guess: &Guess| {
+            guess.group.parsed.is_some()
+                && guess.origins.len() == self.size
+                && self.grouper.is_empty()
         };
-        while let Some(tried) = self.input.buffer().pop_if(holds) {
-            confirmed.start.get_or_insert_with(|| Grouper::<Bytes>::anchor(tried.start));
-            confirmed.weight = tried.weight;
-            confirmed.push(Ok(tried.group), Origin::of_batch(tried.origins));
+        while let Some(guess) = self.input.buffer().pop_if(holds) {
+            self.tally.parsed.fetch_add(self.size, Relaxed);
+            confirmed.start.get_or_insert_with(|| Grouper::<Bytes>::anchor(guess.start));
+            confirmed.weight = guess.bytes;
+            confirmed.push(Ok(guess.group), Origin::of_batch(guess.origins));
         }
         if confirmed.is_empty()
-            && let Some((tried, _)) = self.input.pop()
+            && let Some((guess, _)) = self.input.pop()
         {
-            let tried = tried?;
-            self.rejected.fetch_add(tried.faults.len(), Relaxed);
-            return give(self.grouper.absorb(tried.into_elements(&self.pass)));
+            let guess = guess?;
+            self.tally.parsed.fetch_add(guess.origins.len(), Relaxed);
+            self.tally.rejected.fetch_add(guess.faults.len(), Relaxed);
+            return give(self.grouper.absorb(guess.into_elements(&self.pass)));
         }
         give(confirmed)
     }
 }
 
 /// The records of one batch, and its tensors if they are parsed already.
+#[derive(Default)]
 struct Group {
     records: Vec<Bytes>,
     parsed: Option<Features>,

@@ -7,8 +7,8 @@ use feedrace_ops::{Buffer, ByteStrings, DType, error};
 use foldhash::{HashMap, HashMapExt};
 use serde::de::value::SeqDeserializer;
 use serde::de::{
-    DeserializeOwned, DeserializeSeed, Deserializer, Error as _, IntoDeserializer, MapAccess,
-    SeqAccess, Unexpected, Visitor,
+    DeserializeOwned, DeserializeSeed, Deserializer, Error as _, Expected, IntoDeserializer,
+    MapAccess, SeqAccess, Unexpected, Visitor,
 };
 
 use super::Fault;
@@ -85,7 +85,16 @@ impl List {
     }
 }
 
-impl Node<'_> {
+impl<'a> Node<'a> {
+    /// The keys of a group. A feature with no list stands for one that has `none`.
+    fn group(self, none: &'a Keys<'a>, expected: &dyn Expected) -> Result<&'a Keys<'a>> {
+        match self {
+            Self::Group(keys) => Ok(keys),
+            Self::Feature(stored) if List::dtype(stored)?.is_none() => Ok(none),
+            _ => Err(Fault::invalid_type(self.unexpected(), expected)),
+        }
+    }
+
     /// Calls `read` on the one value that this stands for.
     fn scalar<T>(self, read: impl FnOnce(Node<'_>) -> Result<T>) -> Result<T> {
         match self {
@@ -213,9 +222,8 @@ impl<'de> Deserializer<'de> for Node<'_> {
     }
 
     fn deserialize_map<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
-        let Self::Group(keys) = self else {
-            return Err(Fault::invalid_type(self.unexpected(), &visitor));
-        };
+        let none = Keys::new();
+        let keys = self.group(&none, &visitor)?;
         let mut names = keys.keys().map(|key| text(key)).collect::<Result<Vec<_>>>()?;
         names.sort_unstable();
         visitor.visit_map(Members { keys, names: names.iter(), next: None })
@@ -227,12 +235,9 @@ impl<'de> Deserializer<'de> for Node<'_> {
         names: &'static [&'static str],
         visitor: V,
     ) -> Result<V::Value> {
-        match self {
-            Self::Group(keys) => {
-                visitor.visit_map(Members { keys, names: names.iter(), next: None })
-            }
-            _ => Err(Fault::invalid_type(self.unexpected(), &visitor)),
-        }
+        let none = Keys::new();
+        let keys = self.group(&none, &visitor)?;
+        visitor.visit_map(Members { keys, names: names.iter(), next: None })
     }
 
     fn deserialize_enum<V: Visitor<'de>>(

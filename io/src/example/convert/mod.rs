@@ -19,7 +19,7 @@ use serde::de::DeserializeOwned;
 /// | `String`, `Vec<u8>`, a unit enum variant | one byte string |
 /// | a `Vec`, array or tuple of those | a list; an empty `Vec` is a feature with no list |
 /// | a `Vec` of lists | a feature list, which makes the record a SequenceExample |
-/// | `Option` | its value, or no key |
+/// | `Option` | its value, or no key; `Some` of an empty list or group is refused |
 /// | a struct or a map | its fields, under `field/inner` |
 ///
 /// ```

@@ -9,8 +9,10 @@ use crate::proto::{Example, Feature, FeatureList, SequenceExample};
 type Result<T> = std::result::Result<T, Fault>;
 
 pub(super) fn record<T: Serialize + ?Sized>(value: &T) -> Result<Bytes> {
-    let Datum::Fields(fields) = value.serialize(ToDatum)? else {
-        return Err(Fault::custom("only a struct or a map can become a record"));
+    let fields = match value.serialize(ToDatum)? {
+        Datum::Fields(fields) => fields,
+        Datum::List(Feature { kind: None }) => Vec::new(),
+        _ => return Err(Fault::custom("only a struct or a map can become a record")),
     };
     let mut message = SequenceExample::new();
     fields.into_iter().try_for_each(|(key, datum)| insert(&mut message, key, datum))?;
@@ -128,7 +130,12 @@ impl Serializer for ToDatum {
     }
 
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<Datum> {
-        value.serialize(self)
+        match value.serialize(self)? {
+            Datum::Absent | Datum::List(Feature { kind: None }) => {
+                unsupported("`Some` of something empty, which would read back as `None`")
+            }
+            datum => Ok(datum),
+        }
     }
 
     fn serialize_unit(self) -> Result<Datum> {
@@ -296,7 +303,9 @@ impl ser::SerializeMap for Fields {
     }
 
     fn end(self) -> Result<Datum> {
-        Ok(Datum::Fields(self.0))
+        // A group with nothing to store leaves a key with no list, to show that it was there.
+        let is_empty = self.0.iter().all(|(_, datum)| matches!(datum, Datum::Absent));
+        Ok(if is_empty { Datum::List(Feature::default()) } else { Datum::Fields(self.0) })
     }
 }
 
@@ -314,6 +323,6 @@ impl ser::SerializeStruct for Fields {
     }
 
     fn end(self) -> Result<Datum> {
-        Ok(Datum::Fields(self.0))
+        ser::SerializeMap::end(self)
     }
 }

@@ -6,9 +6,10 @@
 
 use std::path::Path;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use feedrace_io::{Address, Compression, Decoder, Files, Frames};
-use feedrace_ops::{Bytes, Result, error};
+use feedrace_ops::{Bytes, Result, ensure, error};
 use futures_channel::oneshot;
 
 use super::supply::{BLOCK_SIZE, Extent, Fetched, Supply};
@@ -18,6 +19,7 @@ use crate::stage::{Chunk, Origin, Pass, Place, Position, SourceId};
 /// A record that spans two blocks is copied, so blocks grow to hold this many, up to a limit.
 const RECORDS_PER_BLOCK: usize = 16;
 const LARGEST_BLOCK: usize = 1 << 20;
+const HEAD_START_BYTES: usize = 16 << 20;
 /// Stands in an anchor for the size of a file that could not be opened, or of a pipe.
 const NO_SIZE: u64 = (1 << 53) - 1;
 
@@ -55,6 +57,8 @@ pub(super) struct Blocks {
     unread: Option<Extent>,
     block_size: usize,
     is_compressed: bool,
+    /// What the last block's records took, with their handles and origins.
+    held_per_block: usize,
 }
 
 impl Blocks {
@@ -69,6 +73,7 @@ impl Blocks {
             unread: None,
             block_size: BLOCK_SIZE,
             is_compressed: false,
+            held_per_block: BLOCK_SIZE,
         }
     }
 
@@ -112,6 +117,12 @@ impl Blocks {
         pass: &Pass,
     ) -> Result<Self> {
         if path == Path::new(Files::STDIN) {
+            static IS_TAKEN: AtomicBool = AtomicBool::new(false);
+            ensure!(
+                !IS_TAKEN.swap(true, Relaxed),
+                InvalidArgument,
+                "standard input can be read only once"
+            );
             let supply = Supply::of_pipe(|| Ok(std::io::stdin()))?;
             return Ok(Self::of_stream("<stdin>", supply, compression, pass));
         }
@@ -140,16 +151,20 @@ impl Blocks {
         })
     }
 
-    pub(super) fn is_compressed(&self) -> bool {
-        self.is_compressed
+    /// How many blocks to read while the stream waits its turn. One stream inflates on one core,
+    /// so a head start for the next few is what gives the other cores some.
+    pub(super) fn head_start(&self) -> usize {
+        if self.is_compressed { HEAD_START_BYTES / self.held_per_block } else { 1 }
     }
 
     pub(super) fn block_size(&self) -> usize {
         self.block_size
     }
 
-    /// Sizes further blocks for records of `bytes`. Zero means one that was larger than its block.
-    pub(super) fn suit_records_of(&mut self, bytes: usize) {
+    /// Sizes further blocks for records like these. None means one that was larger than its block.
+    pub(super) fn suit(&mut self, records: &Chunk<Bytes>) {
+        self.held_per_block = BLOCK_SIZE + records.len() * size_of::<(Result<Bytes>, Origin)>();
+        let bytes = records.weight;
         let wanted =
             if bytes == 0 { self.block_size * 2 } else { bytes.saturating_mul(RECORDS_PER_BLOCK) };
         self.block_size = self.block_size.max(wanted.min(LARGEST_BLOCK).next_power_of_two());

@@ -21,10 +21,6 @@ use crate::Dataset;
 use crate::dataset::Outline;
 use crate::stage::{Cursor, Pass, Plan, Polled, Position, end, give};
 
-/// How many blocks of a compressed file are inflated before its turn: 16 MiB. One stream inflates
-/// on one core, so this is what gives the other cores some.
-const HEAD_START: usize = 64;
-
 impl Dataset<Bytes> {
     /// The records of TFRecord files, one file after another; see [`Files`] for what names them.
     ///
@@ -187,7 +183,7 @@ impl Reading {
             self.tasks.clear();
         }
         if let (State::Open(blocks), Some(block)) = (&mut self.state, &block) {
-            blocks.suit_records_of(block.records.weight);
+            blocks.suit(&block.records);
         }
         self.ready = block;
     }
@@ -195,8 +191,7 @@ impl Reading {
     fn read_ahead(&mut self, is_waiting_its_turn: bool) {
         let State::Open(blocks) = &mut self.state else { return };
         let depth = match is_waiting_its_turn {
-            true if blocks.is_compressed() => HEAD_START,
-            true => 1,
+            true => blocks.head_start(),
             false => self.pass.depth().min(self.pass.bytes_ahead() / blocks.block_size()).max(1),
         };
         while self.tasks.len() < depth && blocks.may_have_more() {
