@@ -1,6 +1,7 @@
 //! Where things run: work on a pool of threads, and waiting on tokio.
 
 mod block_on;
+mod job;
 mod parallel;
 mod per_process;
 mod pool;
@@ -14,7 +15,8 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use feedrace_ops::{Error, Result, error};
 
 pub(crate) use block_on::block_on;
-pub(crate) use parallel::{Parallel, Work};
+pub(crate) use job::{Defer, Work};
+pub(crate) use parallel::Parallel;
 pub use pool::Pool;
 pub(crate) use pool::Workers;
 pub(crate) use runtime::{Spawned, background_runtime};

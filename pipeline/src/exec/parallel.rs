@@ -10,10 +10,11 @@ use std::task::{Context, Poll, ready};
 use std::time::{Duration, Instant};
 
 use async_task::Task;
-use feedrace_ops::{Error, Result};
+use feedrace_ops::Result;
 
-use super::{MOST_BYTES_AHEAD, catch};
-use crate::stage::{Chunk, Cursor, Input, Origin, Pass, Polled, Position, end, give, unbounded};
+use super::MOST_BYTES_AHEAD;
+use super::job::{Defer, Job, Step, Work};
+use crate::stage::{Chunk, Cursor, Input, Pass, Polled, end, give, unbounded};
 
 /// Long enough to hide a hand-off, and short enough to keep its data in cache.
 const JOB_TIME: Duration = Duration::from_micros(250);
@@ -23,36 +24,12 @@ const WORTH_A_JOB: Duration = Duration::from_micros(15);
 /// The most elements between two looks at the clock.
 const LONGEST_STRIDE: usize = 64;
 
-/// What a [`Parallel`] stage does with one element.
-pub(crate) trait Work<T>: Send + Sync + 'static {
-    type Output: Send + 'static;
-    /// What one job keeps from element to element.
-    type Scratch;
-    /// Whether [`apply`](Self::apply) can give `None`.
-    const DROPS: bool = false;
-
-    fn scratch(&self) -> Self::Scratch;
-
-    /// The position of a job's first output, from that of its first input, if one is known.
-    fn start(&self, _: &mut Self::Scratch, input: Position) -> Option<Position> {
-        Some(input)
-    }
-
-    fn apply(&self, scratch: &mut Self::Scratch, element: T) -> Result<Option<Self::Output>>;
-
-    /// Takes back the scratch of a finished job.
-    fn recycle(&self, _: Self::Scratch) {}
-
-    /// Adds the place to an error from `apply`.
-    fn locate(pass: &Pass, error: Error, origin: &Origin) -> Error {
-        pass.locate(error, origin)
-    }
-}
-
 pub(crate) struct Parallel<T, W: Work<T>> {
     input: Input<T>,
-    shared: Arc<Shared<W>>,
+    step: Arc<Step<W>>,
     depth: usize,
+    /// Whether the depth is the stage's own, so that it cannot share jobs with its neighbours.
+    is_limited: bool,
     /// In output order.
     queue: VecDeque<Piece<T, W::Output>>,
     /// The elements and bytes of input that are in the queue.
@@ -61,13 +38,8 @@ pub(crate) struct Parallel<T, W: Work<T>> {
     cost: Option<f64>,
 }
 
-struct Shared<W> {
-    work: W,
-    pass: Pass,
-}
-
 enum Piece<T, U> {
-    Waiting(Chunk<T>),
+    Waiting(Job<T>),
     Running(Task<Outcome<T, U>>),
     Done(Outcome<T, U>),
 }
@@ -76,14 +48,40 @@ struct Outcome<T, U> {
     output: Chunk<U>,
     used: usize,
     elapsed: Duration,
-    unreached: Chunk<T>,
+    unreached: Job<T>,
 }
 
 impl<T: Send + 'static, W: Work<T>> Parallel<T, W> {
+    pub(crate) fn new(input: Input<T>, work: W, pass: &Pass) -> Self {
+        Self { is_limited: false, ..Self::limited(input, work, pass, pass.depth()) }
+    }
+
     /// At most `depth` jobs are started at a time.
-    pub(crate) fn new(input: Input<T>, work: W, pass: &Pass, depth: usize) -> Self {
-        let shared = Arc::new(Shared { work, pass: pass.clone() });
-        Self { input, shared, depth, queue: VecDeque::new(), queued: (0, 0), cost: None }
+    pub(crate) fn limited(input: Input<T>, work: W, pass: &Pass, depth: usize) -> Self {
+        let step = Arc::new(Step { work, pass: pass.clone() });
+        Self {
+            input,
+            step,
+            depth,
+            is_limited: true,
+            queue: VecDeque::new(),
+            queued: (0, 0),
+            cost: None,
+        }
+    }
+
+    fn poll_input(&mut self, cx: &mut Context<'_>, want: usize) -> Poll<Result<bool>> {
+        match self.input.deferring().filter(|_| !self.is_limited) {
+            Some(earlier) => earlier.poll_ready(cx, want),
+            None => self.input.poll_ready(cx, want),
+        }
+    }
+
+    fn take_input(&mut self, count: usize) -> Job<T> {
+        match self.input.deferring().filter(|_| !self.is_limited) {
+            Some(earlier) => earlier.take(count),
+            None => Job::ready(self.input.position(), self.input.take(count)),
+        }
     }
 
     /// How many elements take about `time`.
@@ -96,26 +94,24 @@ impl<T: Send + 'static, W: Work<T>> Parallel<T, W> {
         let job_len = self.elements_in(JOB_TIME).max(1);
         for place in 0..self.depth {
             if place == self.queue.len() {
-                let (elements, bytes) = self.queued;
-                let want = if W::DROPS { unbounded(want) } else { want.saturating_sub(elements) };
-                let pass = &self.shared.pass;
-                let has_idle = place < pass.workers().threads();
-                let room = if has_idle { MOST_BYTES_AHEAD } else { pass.bytes_ahead() };
-                if bytes >= room {
+                let ((elements, bytes), pass) = (self.queued, &self.step.pass);
+                let has_idle_worker = place < pass.workers().threads();
+                if bytes >= if has_idle_worker { MOST_BYTES_AHEAD } else { pass.bytes_ahead() } {
                     break;
                 }
-                match self.input.poll_ready(cx, want)? {
+                let want = if W::DROPS { unbounded(want) } else { want.saturating_sub(elements) };
+                match self.poll_input(cx, want)? {
                     Poll::Ready(false) => return Ok(false),
                     Poll::Ready(true) if want > 0 => {}
                     _ => break,
                 }
-                let chunk = self.input.take_marked(job_len.min(want));
-                self.queued = (elements + chunk.len(), bytes + chunk.bytes());
-                self.queue.push_back(Piece::Waiting(chunk));
+                let job = self.take_input(job_len.min(want));
+                self.queued = (elements + job.len, bytes + job.len * job.weight);
+                self.queue.push_back(Piece::Waiting(job));
             }
             if let Piece::Waiting(waiting) = &mut self.queue[place] {
                 let job = waiting.take_front(job_len);
-                if waiting.is_empty() {
+                if waiting.len == 0 {
                     self.queue.remove(place);
                 }
                 let started = self.start(job);
@@ -125,12 +121,12 @@ impl<T: Send + 'static, W: Work<T>> Parallel<T, W> {
         Ok(true)
     }
 
-    fn start(&self, job: Chunk<T>) -> Piece<T, W::Output> {
-        if job.len() <= self.elements_in(WORTH_A_JOB) {
-            return Piece::Done(self.shared.run(job));
+    fn start(&self, job: Job<T>) -> Piece<T, W::Output> {
+        if job.len <= self.elements_in(WORTH_A_JOB) {
+            return Piece::Done(run(&self.step, job));
         }
-        let shared = self.shared.clone();
-        Piece::Running(self.shared.pass.workers().spawn(async move { shared.run(job) }))
+        let step = self.step.clone();
+        Piece::Running(self.step.pass.workers().spawn(async move { run(&step, job) }))
     }
 
     /// Takes the result of the oldest job, if there is a job.
@@ -142,7 +138,7 @@ impl<T: Send + 'static, W: Work<T>> Parallel<T, W> {
         let Outcome { output, used, elapsed, unreached } = outcome;
         self.cost = Some(elapsed.as_secs_f64() / used as f64);
         self.queued = (self.queued.0 - used, self.queued.1 - used * unreached.weight);
-        if !unreached.is_empty() {
+        if unreached.len > 0 {
             self.queue.push_front(Piece::Waiting(unreached));
         }
         Poll::Ready(Some(output))
@@ -159,34 +155,39 @@ impl<T: Send + 'static, W: Work<T>> Cursor<W::Output> for Parallel<T, W> {
         _ = self.fill(cx, want.saturating_sub(output.len()));
         give(output)
     }
+
+    fn deferring(&mut self) -> Option<&mut dyn Defer<W::Output>> {
+        if W::DROPS || self.is_limited { None } else { Some(self) }
+    }
 }
 
-impl<W> Shared<W> {
-    fn run<T>(&self, mut job: Chunk<T>) -> Outcome<T, W::Output>
-    where
-        W: Work<T>,
-    {
-        let (began, len) = (Instant::now(), job.len());
-        let start = job.start.take().unwrap_or_default();
-        let mut scratch = self.work.scratch();
-        let mut output = Chunk::with_capacity(len).weighing(job.weight);
-        output.start = self.work.start(&mut scratch, start.clone());
-        let stride = (len / 8).clamp(1, LONGEST_STRIDE);
-        let mut elapsed = Duration::ZERO;
-        while !job.is_empty() && elapsed < OVERRUN {
-            for (element, origin) in std::iter::from_fn(|| job.pop()).take(stride) {
-                let result = element.and_then(|value| {
-                    catch(|| self.work.apply(&mut scratch, value))
-                        .map_err(|error| W::locate(&self.pass, error, &origin))
-                });
-                if let Some(result) = result.transpose() {
-                    output.push(result, origin);
-                }
-            }
-            elapsed = began.elapsed();
-        }
-        self.work.recycle(scratch);
-        let used = len - job.len();
-        Outcome { output, used, elapsed, unreached: job.starting_at(start.after(used)) }
+impl<T: Send + 'static, W: Work<T>> Defer<W::Output> for Parallel<T, W> {
+    fn poll_ready(&mut self, cx: &mut Context<'_>, want: usize) -> Poll<Result<bool>> {
+        self.poll_input(cx, want)
     }
+
+    fn take(&mut self, count: usize) -> Job<W::Output> {
+        self.take_input(count).then(self.step.clone())
+    }
+}
+
+fn run<T: Send + 'static, W: Work<T>>(step: &Step<W>, mut job: Job<T>) -> Outcome<T, W::Output> {
+    let (began, len) = (Instant::now(), job.len);
+    let mut scratch = step.work.scratch();
+    let mut output = Chunk::with_capacity(len).weighing(job.weight);
+    output.start = step.work.start(&mut scratch, job.start.clone());
+    let stride = (len / 8).clamp(1, LONGEST_STRIDE);
+    let mut elapsed = Duration::ZERO;
+    while job.len > 0 && elapsed < OVERRUN {
+        for element in std::iter::from_fn(|| job.pop()).take(stride) {
+            if let Some((result, origin)) = step.apply(&mut scratch, element) {
+                output.push(result, origin);
+            }
+        }
+        elapsed = began.elapsed();
+    }
+    step.work.recycle(scratch);
+    let used = len - job.len;
+    job.start = job.start.after(used);
+    Outcome { output, used, elapsed, unreached: job }
 }

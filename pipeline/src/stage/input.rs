@@ -6,6 +6,7 @@ use std::task::{Context, Poll, ready};
 use feedrace_ops::{Error, Result};
 
 use super::{Chunk, Cursor, Origin, Position};
+use crate::exec::Defer;
 
 /// After this many chunks in a row, other tasks get a turn, and a dropped stream is noticed.
 const CHUNKS_BEFORE_YIELD: u32 = 64;
@@ -123,6 +124,16 @@ impl<T> Input<T> {
     pub(crate) fn take_marked(&mut self, count: usize) -> Chunk<T> {
         let start = self.position();
         self.take(count).starting_at(start)
+    }
+
+    /// See [`Cursor::deferring`].
+    pub(crate) fn deferring(&mut self) -> Option<&mut dyn Defer<T>> {
+        match &mut self.state {
+            State::Open(cursor) if self.to_discard == 0 && self.buffer.is_empty() => {
+                cursor.deferring()
+            }
+            _ => None,
+        }
     }
 
     /// The buffered elements, from whose front any may be removed.

@@ -17,6 +17,7 @@ pub(crate) use origin::{Place, SourceId};
 pub use pass::Pass;
 pub use position::Position;
 
+use crate::exec::Defer;
 use crate::{Batchable, Batching};
 
 /// The next chunk, which may be empty; `None` at the end; or an error that ends the pass.
@@ -42,6 +43,12 @@ pub trait Plan<T>: Send + Sync + 'static {
 pub trait Cursor<T>: Send {
     /// Gives the elements that are ready. It is not called again after the end or an error.
     fn poll_chunk(&mut self, cx: &mut Context<'_>, want: usize) -> Polled<T>;
+
+    /// Offers the next stage to do this one's work in its own jobs, in place of polling it.
+    #[doc(hidden)]
+    fn deferring(&mut self) -> Option<&mut dyn Defer<T>> {
+        None
+    }
 }
 
 /// The answer of a cursor that has no more.

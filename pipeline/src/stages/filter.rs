@@ -52,7 +52,7 @@ impl<T: Send + 'static, F: Fn(&T) -> Result<bool> + Send + Sync + 'static> Plan<
         let ([], [start]) = start.anchor_or([])?;
         // A batch of rare survivors would otherwise pin a block for each.
         let input = self.input.open(&pass.holding_records(true), start);
-        Ok(Box::new(Parallel::new(input, Keep(self.keep.clone()), pass, pass.depth())))
+        Ok(Box::new(Parallel::new(input, Keep(self.keep.clone()), pass)))
     }
 }
 

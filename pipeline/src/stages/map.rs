@@ -85,9 +85,13 @@ where
     F: Fn(T) -> Result<U> + Send + Sync + 'static,
 {
     fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<U>>> {
-        let depth = positive("the number of workers", self.workers.or(pass.depth()))?;
-        let input = self.input.open(pass, take(start));
-        Ok(Box::new(Parallel::new(input, Apply(self.function.clone()), pass, depth)))
+        let (input, work) = (self.input.open(pass, take(start)), Apply(self.function.clone()));
+        Ok(Box::new(match self.workers {
+            Amount::Auto => Parallel::new(input, work, pass),
+            Amount::Fixed(workers) => {
+                Parallel::limited(input, work, pass, positive("the number of workers", workers)?)
+            }
+        }))
     }
 }
 

@@ -185,7 +185,7 @@ struct Parse<T> {
 impl<T: Parsable<Output = Features>> Parse<T> {
     fn open_cursor(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<Features>>> {
         let input = self.input.open(&self.parsers.input_pass(pass), take(start));
-        Ok(Box::new(Parallel::new(input, self.parsers.clone(), pass, pass.depth())))
+        Ok(Box::new(Parallel::new(input, self.parsers.clone(), pass)))
     }
 }
 

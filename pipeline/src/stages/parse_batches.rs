@@ -45,12 +45,11 @@ impl Plan<Features> for ParseBatches {
             tally: tally.clone(),
             pass: pass.clone(),
         };
-        let input =
-            Input::of(Parallel::new(Input::of(guessing), self.parsers.clone(), pass, pass.depth()));
+        let input = Input::of(Parallel::new(Input::of(guessing), self.parsers.clone(), pass));
         let confirming = Confirming { input, grouper, size, tally, pass: pass.clone() };
         // Discarding here spares the last step.
         let groups = Input::new(Ok(Box::new(confirming)), start.clone(), start.take_skip());
-        Ok(Box::new(Parallel::new(groups, self.parsers.clone(), pass, pass.depth())))
+        Ok(Box::new(Parallel::new(groups, self.parsers.clone(), pass)))
     }
 }
 

@@ -103,7 +103,7 @@ where
 {
     fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<U>>> {
         let work = Transforming { function: self.function.clone(), pass: pass.clone() };
-        Ok(Box::new(Parallel::new(self.input.open(pass, take(start)), work, pass, pass.depth())))
+        Ok(Box::new(Parallel::new(self.input.open(pass, take(start)), work, pass)))
     }
 }
 

@@ -80,7 +80,7 @@ where
         let carried =
             Carried { state, scope: pass.scope(), owed: Duration::ZERO, began: Instant::now() };
         let work = Carrying { function: self.function.clone(), idle: Mutex::new(Some(carried)) };
-        Ok(Box::new(Parallel::new(self.input.open(pass, input_start), work, pass, 1)))
+        Ok(Box::new(Parallel::limited(self.input.open(pass, input_start), work, pass, 1)))
     }
 }
 
