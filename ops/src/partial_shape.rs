@@ -1,5 +1,6 @@
 //! Shapes that are only partly known before any data is read.
 
+use std::array::from_fn;
 use std::fmt;
 use std::iter::repeat_n;
 use std::ops::Deref;
@@ -181,7 +182,13 @@ impl FromIterator<Option<usize>> for Shape {
 impl From<&[usize]> for Shape {
     #[inline]
     fn from(dims: &[usize]) -> Self {
-        dims.iter().copied().map(Some).collect()
+        match dims.len() {
+            rank @ ..=4 => Self(Some(SmallVec::from_buf_and_len(
+                from_fn(|axis| dims.get(axis).copied()),
+                rank,
+            ))),
+            _ => dims.iter().copied().map(Some).collect(),
+        }
     }
 }
 

@@ -37,5 +37,11 @@ pub(crate) fn product(shape: &[usize]) -> Option<usize> {
 /// `shape` behind one more leading dimension.
 #[inline]
 pub(crate) fn prepend(size: usize, shape: &[usize]) -> Dims {
-    std::iter::once(size).chain(shape.iter().copied()).collect()
+    // Collecting a `SmallVec` costs as much as the rest of making a small tensor.
+    match *shape {
+        [] => Dims::from_buf_and_len([size, 0, 0, 0], 1),
+        [a] => Dims::from_buf_and_len([size, a, 0, 0], 2),
+        [a, b] => Dims::from_buf_and_len([size, a, b, 0], 3),
+        _ => std::iter::once(size).chain(shape.iter().copied()).collect(),
+    }
 }

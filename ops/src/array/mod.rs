@@ -65,6 +65,7 @@ impl<T: Element> TensorArray<T> {
     }
 
     /// As [`new`](Self::new), in the memory of this array.
+    #[inline]
     pub(crate) fn renew(&mut self, size: usize) {
         self.slots.reset(size);
         self.slots.set_byte_limit(DEFAULT_BYTE_LIMIT);
@@ -128,13 +129,18 @@ impl<T: Element> TensorArray<T> {
         }
     }
 
-    /// Takes a copy, so that a loop's own scalar can stay in its register.
+    /// The rare write of a scalar that lays out or grows the array.
+    ///
+    /// Around a call that may unwind, the compiler keeps a loop's floats on the stack throughout,
+    /// which more than doubles the time of a recurrence. A C function is known not to.
     #[cold]
     #[inline(never)]
-    fn write_scalar(&mut self, index: usize, value: T) -> Result<()> {
+    #[expect(improper_ctypes_definitions, reason = "only Rust calls it")]
+    extern "C" fn write_scalar(&mut self, index: usize, value: T) -> Result<()> {
         self.write_any(index, &value)
     }
 
+    #[inline]
     fn write_any(&mut self, index: usize, value: &impl TensorLike<T>) -> Result<()> {
         value.with_parts(|parts| {
             self.check_writable(index)?;
@@ -260,6 +266,7 @@ impl<T: Element> TensorArray<T> {
         error!(BadIndex, "index {index} is outside a TensorArray of {kind}size {}", self.size())
     }
 
+    #[inline]
     fn check_shape(&self, dims: &[usize]) -> Result<()> {
         let fits = self.shape.admits(dims) && self.shape_of_contents.admits(dims);
         let hint = if self.infers_shape {
@@ -276,6 +283,7 @@ impl<T: Element> TensorArray<T> {
         Ok(())
     }
 
+    #[inline]
     fn infer(&mut self, dims: &[usize]) {
         if self.infers_shape {
             self.shape = dims.into();

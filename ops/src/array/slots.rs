@@ -3,7 +3,7 @@
 //! While all written slots have one shape, the buffer is the stacked tensor itself. Once shapes
 //! differ, or a byte string is written out of turn, a table says where each slot lies.
 
-use std::mem::take;
+use std::mem::{replace, take};
 
 use crate::shape::{Dims, prepend};
 use crate::tensor_like::Parts;
@@ -34,6 +34,7 @@ pub(super) struct Slots<T: Element> {
     written: Vec<bool>,
     /// The elements in a row of the grid.
     row_len: usize,
+    holds_scalars: bool,
     table: Vec<Option<Extent>>,
     /// The elements in `stacked` that no entry of the table points to any more.
     stale: usize,
@@ -48,6 +49,7 @@ impl<T: Element> Slots<T> {
             stacked: Dense::vector(T::Values::default()),
             written: Vec::new(),
             row_len: 0,
+            holds_scalars: false,
             table: Vec::new(),
             stale: 0,
             byte_limit,
@@ -72,7 +74,8 @@ impl<T: Element> Slots<T> {
     }
 
     pub(super) fn set_byte_limit(&mut self, bytes: usize) {
-        self.byte_limit = bytes;
+        // Beyond this, a `Vec` would panic and not merely fail to allocate.
+        self.byte_limit = bytes.min(usize::MAX / 16);
     }
 
     /// The value of a slot that has been written.
@@ -100,18 +103,19 @@ impl<T: Element> Slots<T> {
     }
 
     /// As [`as_stacked`](Self::as_stacked), leaving no slots.
+    #[inline]
     pub(super) fn take_stacked(&mut self) -> Option<Dense<T>> {
-        let shape = self.as_stacked()?.shape.clone();
-        let values = take(&mut self.stacked.values);
+        self.as_stacked()?;
+        let stacked = replace(&mut self.stacked, Dense::vector(T::Values::default()));
         self.reset(0);
-        Some(Dense { shape, values })
+        Some(stacked)
     }
 
     /// The shortcut that makes a loop over scalars as fast as one over a `Vec`.
     #[inline(always)]
     pub(super) fn try_set_scalar(&mut self, index: usize, value: &T) -> bool {
         if let Some(written) = self.written.get_mut(index)
-            && self.stacked.shape.len() == 1
+            && self.holds_scalars
             && let Some(slot) =
                 self.stacked.values.as_mut_elements().and_then(|all| all.get_mut(index))
         {
@@ -138,6 +142,7 @@ impl<T: Element> Slots<T> {
     }
 
     /// Writes a slot, growing to reach it. On an error nothing has changed.
+    #[inline]
     pub(super) fn set(&mut self, index: usize, value: &Parts<'_, T>) -> Result<()> {
         let len = self.len.max(index.saturating_add(1));
         let can_overwrite = self.stacked.values.as_elements().is_some();
@@ -173,9 +178,11 @@ impl<T: Element> Slots<T> {
     }
 
     /// Extends the grid to `rows` rows, and writes one.
+    #[inline]
     fn set_in_grid(&mut self, index: usize, rows: usize, value: &Parts<'_, T>) {
         if self.layout == Layout::Blank {
             (self.layout, self.row_len) = (Layout::Grid, value.len());
+            self.holds_scalars = value.dims.is_empty();
             self.stacked.shape = prepend(0, value.dims);
             self.stacked.values.reserve_elements(rows * self.row_len);
         }
@@ -215,7 +222,7 @@ impl<T: Element> Slots<T> {
 
     fn compact(&mut self) {
         let live = self.stacked.values.len() - take(&mut self.stale);
-        let old = std::mem::replace(&mut self.stacked.values, T::Values::with_capacity(live));
+        let old = replace(&mut self.stacked.values, T::Values::with_capacity(live));
         for extent in self.table.iter_mut().flatten() {
             let range = extent.start..extent.start + extent.len;
             extent.start = self.stacked.values.len();

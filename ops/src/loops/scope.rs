@@ -1,7 +1,7 @@
 //! The place in which one element's arrays and loops live.
 
 use std::any::Any;
-use std::cell::RefCell;
+use std::cell::{Cell, RefCell};
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
@@ -32,6 +32,8 @@ pub struct Scope {
     pub(super) spare_arrays: RefCell<Vec<Box<dyn Any + Send>>>,
     pub(super) stop: Arc<AtomicBool>,
     pub(super) tracer: RefCell<Option<Tracer>>,
+    /// That of the innermost loop. A store is all that a loop can afford to do for a trace.
+    pub(super) iteration: Cell<u64>,
     /// The loops that a panic has unwound through, innermost first.
     pub(super) unwound: RefCell<Vec<String>>,
 }

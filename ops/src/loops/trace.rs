@@ -14,6 +14,7 @@ impl Scope {
     #[inline(always)]
     pub fn name<V: LoopState>(&self, name: &str, value: V) -> V {
         if self.is_tracing() {
+            std::hint::cold_path();
             value.for_each_shape(&mut |shape| self.note(name, shape));
         }
         value
@@ -57,20 +58,16 @@ impl Scope {
 
     /// Starts a loop or a branch, and says whether it is traced.
     #[inline(always)]
-    pub(super) fn enter(&self, name: &str) -> bool {
-        self.is_tracing() && self.with_tracer(|tracer| tracer.frames.push((name.into(), None)))
+    pub(super) fn enter(&self, name: &str, is_loop: bool) -> bool {
+        let frame = || Frame { name: name.into(), is_loop, outer_iteration: self.iteration.get() };
+        self.is_tracing() && self.with_tracer(|tracer| tracer.frames.push(frame()))
     }
 
     #[inline(always)]
     pub(super) fn leave(&self, is_traced: bool) {
-        _ = is_traced && self.with_tracer(|tracer| drop(tracer.frames.pop()));
-    }
-
-    #[cold]
-    pub(super) fn trace_iteration(&self, iteration: u64) {
-        self.with_tracer(|tracer| {
-            tracer.frames.last_mut().into_iter().for_each(|frame| frame.1 = Some(iteration))
-        });
+        let restore = |frame: Frame| self.iteration.set(frame.outer_iteration);
+        _ = is_traced
+            && self.with_tracer(|tracer| tracer.frames.pop().into_iter().for_each(restore));
     }
 
     #[cold]
@@ -79,8 +76,18 @@ impl Scope {
             if trace.entries.len() == MOST_ENTRIES {
                 return trace.missed += 1;
             }
-            let path: Vec<_> = frames.iter().map(|(name, _)| name.as_str()).chain([name]).collect();
-            let iterations = frames.iter().filter_map(|&(_, iteration)| iteration).collect();
+            let path: Vec<_> =
+                frames.iter().map(|frame| frame.name.as_str()).chain([name]).collect();
+            let own = frames
+                .iter()
+                .skip(1)
+                .map(|inner| inner.outer_iteration)
+                .chain([self.iteration.get()]);
+            let iterations = frames
+                .iter()
+                .zip(own)
+                .filter_map(|(frame, at)| frame.is_loop.then_some(at))
+                .collect();
             trace.entries.push(TracedShape { name: path.join("/"), iterations, shape });
         });
     }
@@ -91,10 +98,17 @@ impl Scope {
     }
 }
 
+struct Frame {
+    name: String,
+    is_loop: bool,
+    /// The iteration that the enclosing loop was in when this began.
+    outer_iteration: u64,
+}
+
 #[derive(Default)]
 pub(super) struct Tracer {
-    /// The loops and branches under way, outermost first, each loop with its iteration.
-    frames: Vec<(String, Option<u64>)>,
+    /// The loops and branches under way, outermost first.
+    frames: Vec<Frame>,
     trace: ShapeTrace,
 }
 

@@ -54,7 +54,7 @@ impl Scope {
         if_true: impl FnOnce() -> Result<R>,
         if_false: impl FnOnce() -> Result<R>,
     ) -> Result<R> {
-        let is_traced = self.enter("cond");
+        let is_traced = self.enter("cond", false);
         let result = if condition { if_true() } else { if_false() };
         self.leave(is_traced);
         result.map_err(|error| error.context(format_args!("cond, {condition} branch")))
@@ -100,14 +100,12 @@ impl WhileLoop<'_> {
                 .map_err(|error| error.context(format_args!("loop {name:?}, initial state")))?,
         };
         let stop = &*scope.stop;
-        let mut frame = Frame { scope, name, iteration: 0, is_traced: scope.enter(name) };
+        let mut frame = Frame { scope, name, iteration: 0, is_traced: scope.enter(name, true) };
         while frame.iteration < maximum_iterations && condition(&state) {
             if stop.load(Relaxed) {
                 return Err(frame.blame(error!(Cancelled, "the loop was stopped")));
             }
-            if frame.is_traced {
-                scope.trace_iteration(frame.iteration);
-            }
+            scope.iteration.set(frame.iteration);
             state = body(state).map_err(|error| frame.blame(error))?;
             if S::HAS_TENSORS {
                 check_invariants(&state, &invariants).map_err(|error| frame.blame(error))?;
@@ -138,9 +136,15 @@ impl Drop for Frame<'_> {
     fn drop(&mut self) {
         self.scope.leave(self.is_traced);
         if std::thread::panicking() {
-            self.scope.unwound.borrow_mut().push(place(self.name, self.iteration));
+            note_unwinding(self.scope, self.name, self.iteration);
         }
     }
+}
+
+#[cold]
+#[inline(never)]
+fn note_unwinding(scope: &Scope, name: &str, iteration: u64) {
+    scope.unwound.borrow_mut().push(place(name, iteration));
 }
 
 #[cold]
