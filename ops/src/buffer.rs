@@ -167,12 +167,26 @@ impl<T: Number> Values<T> for Buffer<T> {
     }
 
     #[inline]
+    fn push_each(&mut self, from: &Self, indices: impl Iterator<Item = usize>) {
+        let from = from.as_slice();
+        self.vec.extend(indices.map(|index| from[index]));
+    }
+
+    #[inline]
     fn truncate(&mut self, len: usize) {
         self.vec.truncate(len);
     }
 
     fn byte_size(&self) -> usize {
         size_of_val(self.as_slice())
+    }
+
+    fn spread(&self, places: impl Iterator<Item = usize>, len: usize, filler: &T) -> Self {
+        let mut spread = Self::with_capacity(len);
+        spread.resize(len, *filler);
+        let slots = spread.as_mut_slice();
+        places.zip(self).for_each(|(place, &value)| slots[place] = value);
+        spread
     }
 }
 

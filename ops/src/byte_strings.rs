@@ -9,6 +9,8 @@ use crate::{Buffer, Values};
 
 /// From this length on, a string that is already in a [`Bytes`] is shared and not copied.
 const SHARED_FROM: usize = 8 << 10;
+/// The most room that is set aside for a string whose length is only a guess.
+const GUESSED_BYTES: usize = 32;
 
 /// Byte strings in one buffer, with offsets. Large strings stay where they were read.
 ///
@@ -80,6 +82,11 @@ impl ByteStrings {
         }
     }
 
+    /// The bytes of all strings, end to end, unless some are shared.
+    pub(crate) fn contiguous(&self) -> Option<&[u8]> {
+        self.shared.is_empty().then_some(&self.data)
+    }
+
     /// Where the string at `index` starts in `data`.
     #[inline]
     fn start(&self, index: usize) -> usize {
@@ -111,6 +118,13 @@ impl Values<Bytes> for ByteStrings {
         Self::with_capacities(capacity, 0)
     }
 
+    fn empty_like(&self, capacity: usize) -> Self {
+        // One long string must not make a large guess out of many that are short.
+        let usual = self.data.len().div_ceil(self.len().max(1));
+        let most = self.data.len().max(capacity.saturating_mul(GUESSED_BYTES));
+        Self::with_capacities(capacity, capacity.saturating_mul(usual).min(most))
+    }
+
     #[inline]
     fn len(&self) -> usize {
         self.len()
@@ -140,6 +154,15 @@ impl Values<Bytes> for ByteStrings {
         let (old_base, new_base) = (bytes.start as u64, self.data.len() as u64);
         self.ends.extend(from.ends[range].iter().map(|end| end - old_base + new_base));
         self.data.extend_from_slice(&from.data[bytes]);
+    }
+
+    #[inline]
+    fn push_each(&mut self, from: &Self, indices: impl Iterator<Item = usize>) {
+        if from.shared.is_empty() {
+            indices.for_each(|index| self.push(&from[index]));
+        } else {
+            indices.for_each(|index| self.push_range(from, index..index + 1));
+        }
     }
 
     fn truncate(&mut self, len: usize) {

@@ -8,6 +8,8 @@ use half::{bf16, f16};
 use serde::{Deserialize, Serialize};
 
 use crate::buffer::Shelf;
+use crate::display::Quoted;
+use crate::primitive::Primitive;
 use crate::{Buffer, ByteStrings, Tensor, Typed};
 
 /// A type that tensors hold: `bool`, an integer, a float, or [`Bytes`] for byte strings.
@@ -32,6 +34,10 @@ pub trait Element: Clone + Debug + Default + PartialEq + Send + Sync + 'static {
     fn from_item(item: &Self::Item) -> Self;
 
     #[doc(hidden)]
+    fn write_item(item: &Self::Item, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        item.fmt(f)
+    }
+    #[doc(hidden)]
     fn erase(tensor: Typed<Self>) -> Tensor;
     #[doc(hidden)]
     fn downcast(tensor: Tensor) -> Result<Typed<Self>, DType>;
@@ -42,7 +48,9 @@ pub trait Element: Clone + Debug + Default + PartialEq + Send + Sync + 'static {
 }
 
 /// An [`Element`] of fixed size: any but a byte string.
-pub trait Number: Element<Item = Self, Values = Buffer<Self>> + Copy + PartialOrd {
+pub trait Number:
+    Element<Item = Self, Values = Buffer<Self>> + Copy + PartialOrd + Primitive
+{
     #[doc(hidden)]
     fn shelf() -> &'static Shelf<Self>;
 }
@@ -61,10 +69,15 @@ pub trait Number: Element<Item = Self, Values = Buffer<Self>> + Copy + PartialOr
 /// assert_eq!(twice::<Bytes>(&["a"].into()), ["a", "a"]);
 /// ```
 pub trait Values<T: Element>:
-    Clone + Debug + Default + PartialEq + FromIterator<T> + From<Vec<T>> + Send + Sync
+    Clone + Debug + Default + PartialEq + FromIterator<T> + From<Vec<T>> + Send + Sync + 'static
 {
     /// Empty storage with room for `capacity` elements.
     fn with_capacity(capacity: usize) -> Self;
+    /// Empty storage with room for `capacity` elements of about the size of these.
+    #[inline]
+    fn empty_like(&self, capacity: usize) -> Self {
+        Self::with_capacity(capacity)
+    }
     /// The number of elements.
     fn len(&self) -> usize;
     /// Whether there are no elements.
@@ -79,11 +92,59 @@ pub trait Values<T: Element>:
     fn push_repeated(&mut self, item: &T::Item, count: usize);
     /// Appends a range of another's elements. Panics if it is out of bounds.
     fn push_range(&mut self, from: &Self, range: Range<usize>);
+    /// Appends another's elements at `indices`. Panics if one is out of bounds.
+    fn push_each(&mut self, from: &Self, indices: impl Iterator<Item = usize>);
     /// Keeps the first `len` elements.
     fn truncate(&mut self, len: usize);
     /// The bytes that the elements take.
     fn byte_size(&self) -> usize;
+
+    /// `len` elements: these at the rising `places`, and `filler` between them.
+    #[doc(hidden)]
+    fn spread(&self, places: impl Iterator<Item = usize>, len: usize, filler: &T::Item) -> Self {
+        let mut spread = Self::with_capacity(len);
+        for (at, place) in places.enumerate() {
+            spread.push_repeated(filler, place - spread.len());
+            spread.push_range(self, at..at + 1);
+        }
+        spread.push_repeated(filler, len - spread.len());
+        spread
+    }
+
+    /// The next block of each part in turn, `rounds` times. Each part comes with its block size.
+    #[doc(hidden)]
+    fn interleaved(parts: &[(&Self, usize)], rounds: usize) -> Self {
+        let mut joined = parts[0].0.empty_like(parts.iter().map(|(part, _)| part.len()).sum());
+        for round in 0..rounds {
+            for &(part, block) in parts {
+                joined.push_range(part, round * block..(round + 1) * block);
+            }
+        }
+        joined
+    }
 }
+
+/// Evaluates `$body` with `$T` as the [`Number`] that a [`DType`] names, or else `$bytes`.
+macro_rules! with_number {
+    ($dtype:expr, $T:ident => $body:expr, $bytes:expr) => {
+        with_number!(
+            @match $dtype, $T, $body, $bytes,
+            Bool bool, Int8 i8, Int16 i16, Int32 i32, Int64 i64,
+            UInt8 u8, UInt16 u16, UInt32 u32, UInt64 u64,
+            Float16 half::f16, BFloat16 half::bf16, Float32 f32, Float64 f64
+        )
+    };
+    (@match $dtype:expr, $T:ident, $body:expr, $bytes:expr, $($variant:ident $number:ty),*) => {
+        match $dtype {
+            $($crate::DType::$variant => {
+                type $T = $number;
+                $body
+            })*
+            $crate::DType::Bytes => $bytes,
+        }
+    };
+}
+pub(crate) use with_number;
 
 macro_rules! conversions {
     ($variant:ident) => {
@@ -181,5 +242,9 @@ impl Element for Bytes {
 
     fn from_item(item: &[u8]) -> Self {
         Self::copy_from_slice(item)
+    }
+
+    fn write_item(item: &[u8], f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}", Quoted(item))
     }
 }

@@ -3,6 +3,7 @@
 mod framing;
 mod parse;
 mod tensor_json;
+mod tensors;
 
 use std::panic::catch_unwind;
 use std::path::{Path, PathBuf};
@@ -14,7 +15,8 @@ use serde_json::Value;
 /// Panics unless the case passes.
 type Runner = fn(&Value);
 
-const RUNNERS: &[(&str, Runner)] = &[("framing", framing::run), ("parse", parse::run)];
+const RUNNERS: &[(&str, Runner)] =
+    &[("framing", framing::run), ("parse", parse::run), ("tensors", tensors::run)];
 
 fn main() -> ExitCode {
     // Test runners that list tests first see this whole program as one.

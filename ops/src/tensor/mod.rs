@@ -1,9 +1,13 @@
 //! Dense, sparse and ragged tensors, and the types that hold any of them.
 
+mod axes;
+mod cast;
 mod dense;
+mod proto;
 mod ragged;
 mod sparse;
 mod stack;
+mod strings;
 
 use bytes::Bytes;
 use half::{bf16, f16};
@@ -11,8 +15,9 @@ use half::{bf16, f16};
 pub use dense::Dense;
 pub use ragged::Ragged;
 pub use sparse::Sparse;
+pub use strings::ByteOrder;
 
-use crate::{DType, Element, Error, Result, Values, error};
+use crate::{Buffer, DType, Element, Error, Result, Values, error};
 
 /// A tensor of a known dtype and any layout.
 #[derive(Clone, Debug, PartialEq)]
@@ -33,6 +38,21 @@ impl<T: Element> Typed<T> {
             Self::Sparse(sparse) => sparse.values(),
             Self::Ragged(ragged) => ragged.values(),
         }
+    }
+
+    /// The dense tensor inside, or an error if the layout is another.
+    pub fn into_dense(self) -> Result<Dense<T>> {
+        Tensor::from(self).into_dense()
+    }
+
+    /// The ragged tensor inside, or an error if the layout is another.
+    pub fn into_ragged(self) -> Result<Ragged<T>> {
+        Tensor::from(self).into_ragged()
+    }
+
+    /// `flat` under levels that are known to fit it, of which there may be none.
+    fn from_levels(splits: Vec<Buffer<i64>>, flat: Dense<T>) -> Self {
+        if splits.is_empty() { Self::Dense(flat) } else { Self::Ragged(Ragged { splits, flat }) }
     }
 
     fn dtype(&self) -> DType {

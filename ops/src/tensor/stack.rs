@@ -1,18 +1,23 @@
 //! Joining tensors along a new first dimension, as batching does.
 
-use super::ragged::row_lengths;
+use super::ragged::{row_lengths, splits_of};
 use crate::shape::{Dims, prepend};
 use crate::{
-    Buffer, Dense, Element, Ragged, Result, Sparse, Stacking, Tensor, Typed, Values, element_count,
-    ensure, error, with_typed,
+    Buffer, Dense, Element, Ragged, Result, Sparse, Stacking, Tensor, Typed, Values, ensure, error,
+    with_typed,
 };
 
-fn first<'a, T>(items: &[&'a T]) -> Result<&'a T> {
-    items.first().copied().ok_or_else(|| error!(InvalidArgument, "there is nothing to stack"))
+pub(super) fn first<'a, T>(items: &[&'a T]) -> Result<&'a T> {
+    items.first().copied().ok_or_else(|| error!(InvalidArgument, "there is nothing to join"))
 }
 
 #[inline]
-fn check_same(what: &str, expected: &[usize], found: &[usize], item: usize) -> Result<()> {
+pub(super) fn check_same(
+    what: &str,
+    expected: &[usize],
+    found: &[usize],
+    item: usize,
+) -> Result<()> {
     ensure!(
         expected.iter().eq(found),
         WrongShape,
@@ -21,28 +26,13 @@ fn check_same(what: &str, expected: &[usize], found: &[usize], item: usize) -> R
     Ok(())
 }
 
-fn join<'a, T: Element>(parts: impl Iterator<Item = &'a T::Values> + Clone) -> T::Values {
-    let mut joined = T::Values::with_capacity(parts.clone().map(Values::len).sum());
+pub(super) fn join<'a, T: Element>(
+    parts: impl Iterator<Item = &'a T::Values> + Clone,
+) -> T::Values {
+    let count = parts.clone().map(Values::len).sum();
+    let mut joined = parts.clone().next().map(|like| like.empty_like(count)).unwrap_or_default();
     parts.for_each(|part| joined.push_range(part, 0..part.len()));
     joined
-}
-
-fn splits_of(lengths: impl Iterator<Item = usize>) -> Buffer<i64> {
-    let mut end = 0;
-    let ends = lengths.map(|length| {
-        end += length as i64;
-        end
-    });
-    std::iter::once(0).chain(ends).collect()
-}
-
-/// The shape that the rows of all `items` share.
-fn common_row_shape<'a, T: Element>(items: &[&'a Dense<T>]) -> Result<&'a [usize]> {
-    let (_, shape) = first(items)?.rows()?;
-    for (number, item) in items.iter().enumerate() {
-        check_same("rows of shape", shape, item.rows()?.1, number)?;
-    }
-    Ok(shape)
 }
 
 impl<T: Element> Dense<T> {
@@ -56,19 +46,7 @@ impl<T: Element> Dense<T> {
     /// # feedrace::Result::<()>::Ok(())
     /// ```
     pub fn stack(items: &[&Self]) -> Result<Self> {
-        let shape = first(items)?.shape();
-        for (number, item) in items.iter().enumerate() {
-            check_same("shape", shape, item.shape(), number)?;
-        }
-        let values = join::<T>(items.iter().map(|item| item.values()));
-        Ok(Self { shape: prepend(items.len(), shape), values })
-    }
-
-    /// Joins tensors along their first dimension.
-    fn concat_rows(items: &[&Self]) -> Result<Self> {
-        let row = common_row_shape(items)?;
-        let shape = prepend(items.iter().map(|item| item.shape[0]).sum(), row);
-        Ok(Self { shape, values: join::<T>(items.iter().map(|item| item.values())) })
+        Self::stack_along(items, 0)
     }
 }
 
@@ -83,7 +61,7 @@ impl<T: Element> Ragged<T> {
     /// # feedrace::Result::<()>::Ok(())
     /// ```
     pub fn stack_dense(items: &[&Dense<T>]) -> Result<Self> {
-        let flat = Dense::concat_rows(items)?;
+        let flat = Dense::concat(items, 0)?;
         Ok(Self { splits: vec![splits_of(items.iter().map(|item| item.shape[0]))], flat })
     }
 
@@ -97,32 +75,8 @@ impl<T: Element> Ragged<T> {
         splits.extend((0..levels).map(|level| {
             splits_of(items.iter().flat_map(|item| row_lengths(&item.splits[level])))
         }));
-        let flat = Dense::concat_rows(&items.iter().map(|item| &item.flat).collect::<Vec<_>>())?;
+        let flat = Dense::concat(&items.iter().map(|item| &item.flat).collect::<Vec<_>>(), 0)?;
         Ok(Self { splits, flat })
-    }
-
-    /// Pads the rows of the innermost level to the longest, making that dimension dense.
-    ///
-    /// The result has a first dimension for those rows; any outer levels are dropped.
-    #[doc(hidden)]
-    pub fn pad_rows(self, pad: &T::Item) -> Result<Dense<T>> {
-        let splits = &self.splits[self.splits.len() - 1];
-        let longest = row_lengths(splits).max().unwrap_or(0);
-        let row = &self.flat.shape[1..];
-        let shape = prepend(splits.len() - 1, &prepend(longest, row));
-        let count = element_count(&shape)?;
-        if count == self.flat.len() {
-            return Ok(Dense { shape, values: self.flat.values });
-        }
-        let width: usize = row.iter().product();
-        let mut values = T::Values::with_capacity(count);
-        for &[start, end] in splits.array_windows() {
-            let range = start as usize * width..end as usize * width;
-            let missing = longest * width - range.len();
-            values.push_range(&self.flat.values, range);
-            values.push_repeated(pad, missing);
-        }
-        Ok(Dense { shape, values })
     }
 }
 
@@ -167,7 +121,7 @@ fn stack_like<T: Element>(like: &Typed<T>, items: &[&Tensor], how: &Stacking) ->
                 Stacking::Padded(pad) => {
                     let pad = pad.dense::<T>()?;
                     ensure!(pad.rank() == 0, WrongShape, "a pad value must be a scalar");
-                    Ragged::stack_dense(&items)?.pad_rows(&pad[0])?.into()
+                    Ragged::stack_dense(&items)?.into_dense(&pad[0])?.into()
                 }
             }
         }

@@ -94,6 +94,6 @@ impl<T: Storable> Column for Padded<T> {
             return Ok((blocks.into(), Stacking::Padded(self.pad.clone())));
         }
         let rows = Ragged::from_row_splits(blocks, self.blocks.finish(batch))?;
-        Ok((rows.pad_rows(&self.pad.dense::<T>()?[0])?.into(), Stacking::Equal))
+        Ok((rows.into_dense(&self.pad.dense::<T>()?[0])?.into(), Stacking::Equal))
     }
 }

@@ -1,11 +1,9 @@
 //! Turns each way of storing a partition into row splits.
 
-use feedrace_ops::{Error, MAX_ELEMENTS, Result, ensure, error};
+use feedrace_ops::partition::{self, append_lengths, append_row_ids, divides};
+use feedrace_ops::{Error, Result, error};
 
 use crate::Partition;
-
-/// A row id costs a few bytes but can ask for any number of rows, so the empty ones are limited.
-const MAX_EMPTY_ROWS: usize = 1 << 20;
 
 /// Appends the rows into which `stored` divides `items` items, and counts them.
 ///
@@ -30,44 +28,18 @@ pub(super) fn append_rows<K>(
             splits.extend(limits.iter().chain([&(items as i64)]).map(shift));
         }
         (Partition::RowSplits(_) | Partition::RowStarts(_), _) => return Err(misfit()),
-        (Partition::RowLengths(_), lengths) => {
-            splits.extend(lengths.iter().scan(base, |end, length| {
-                *end = end.wrapping_add(*length);
-                Some(*end)
-            }))
-        }
-        (Partition::ValueRowIds(_), ids) => {
-            if ids.len() != items || !ids.is_sorted() || ids.first().is_some_and(|&id| id < 0) {
-                return Err(misfit());
-            }
-            let rows = ids.last().map_or(0, |&id| id as u64 + 1);
-            ensure!(
-                rows <= (items + MAX_EMPTY_ROWS) as u64 && first + (rows as usize) <= MAX_ELEMENTS,
-                Limit,
-                "value_rowids asks for {rows} rows; at most {MAX_EMPTY_ROWS} more rows than items are allowed"
-            );
-            let mut end = base;
-            for row in ids.chunk_by(i64::eq) {
-                splits.resize(first + 1 + row[0] as usize, end);
-                end += row.len() as i64;
-                splits.push(end);
-            }
-        }
+        (Partition::RowLengths(_), lengths) => append_lengths(lengths, splits),
+        (Partition::ValueRowIds(_), ids) => append_row_ids(ids, items, splits)?,
         (&Partition::UniformRowLength(length), _) => {
             splits.extend((1..=items / length).map(|row| base + (row * length) as i64));
         }
     }
     let added = &splits[first..];
-    if added.is_sorted() && added[added.len() - 1] == base + items as i64 {
-        Ok(added.len() - 1)
-    } else {
-        Err(misfit())
-    }
+    if divides(added, items) { Ok(added.len() - 1) } else { Err(misfit()) }
 }
 
 #[cold]
 pub(super) fn misfit<K>(partition: &Partition<K>, stored: &[i64], items: usize) -> Error {
-    const SHOWN: usize = 12;
     let name = match partition {
         Partition::RowSplits(_) => "row_splits",
         Partition::RowLengths(_) => "row_lengths",
@@ -78,9 +50,5 @@ pub(super) fn misfit<K>(partition: &Partition<K>, stored: &[i64], items: usize) 
             return error!(BadPartition, "{items} items do not divide into rows of {length}");
         }
     };
-    let shown = match stored.split_at_checked(SHOWN) {
-        Some((head, [.., last])) => format!("{head:?}, and on to {last},"),
-        _ => format!("{stored:?}"),
-    };
-    error!(BadPartition, "the {name} {shown} do not divide {items} items")
+    partition::misfit(name, stored, items)
 }

@@ -1,5 +1,10 @@
 //! Tensors that store every element.
 
+mod categories;
+mod concat;
+mod resize;
+mod select;
+
 use std::ops::Index;
 
 use ndarray::{Array, ArrayD, ArrayViewD, ArrayViewMutD, Dimension};
@@ -107,6 +112,12 @@ impl<T: Element> Dense<T> {
     pub(crate) fn rows(&self) -> Result<(usize, &[usize])> {
         ensure!(self.rank() > 0, WrongShape, "a scalar has no rows");
         Ok((self.shape[0], &self.shape[1..]))
+    }
+
+    /// The number of elements in one step along `axis`.
+    #[inline]
+    pub(super) fn stride(&self, axis: usize) -> usize {
+        self.shape[axis + 1..].iter().product()
     }
 }
 

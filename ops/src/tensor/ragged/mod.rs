@@ -1,7 +1,13 @@
 //! Tensors whose rows differ in length.
 
+mod convert;
+mod pad;
+mod reduce;
+mod rows;
+
 use std::ops::Range;
 
+use crate::shape::Dims;
 use crate::{Buffer, Dense, Element, Number, Result, Sparse, ensure};
 
 /// A tensor whose rows differ in length: flat values, and row splits for each ragged level.
@@ -67,6 +73,11 @@ impl<T: Element> Ragged<T> {
         self.splits[0].len() - 1
     }
 
+    /// The number of dimensions, ragged or not.
+    pub fn rank(&self) -> usize {
+        self.ragged_rank() + self.flat.rank()
+    }
+
     /// The number of ragged levels.
     pub fn ragged_rank(&self) -> usize {
         self.splits.len()
@@ -75,6 +86,11 @@ impl<T: Element> Ragged<T> {
     /// The row splits of the outermost level.
     pub fn row_splits(&self) -> &[i64] {
         &self.splits[0]
+    }
+
+    /// The length of each outermost row.
+    pub fn row_lengths(&self) -> Dense<i64> {
+        row_lengths(self.row_splits()).map(|length| length as i64).collect()
     }
 
     /// The row splits of every level, outermost first.
@@ -97,15 +113,41 @@ impl<T: Element> Ragged<T> {
         (self.flat, self.splits)
     }
 
+    /// Replaces the flat values by what an op makes of them, which must keep their first dimension.
+    ///
+    /// ```
+    /// use feedrace::{Bytes, Dense, Ragged};
+    ///
+    /// let words = Dense::<Bytes>::vector(["mill race", "wheel"]).split(" ", None)?.into_ragged()?;
+    /// let ids: Ragged<i64> = words.map_values(|words| words.to_hash_bucket_fast(1000))?;
+    /// assert_eq!(ids.row_splits(), [0, 2, 3]);
+    /// # feedrace::Result::<()>::Ok(())
+    /// ```
+    pub fn map_values<U: Element>(
+        self,
+        op: impl FnOnce(&Dense<T>) -> Result<Dense<U>>,
+    ) -> Result<Ragged<U>> {
+        let flat = op(&self.flat)?;
+        let (expected, found) = (self.flat.shape[0], flat.rows()?.0);
+        ensure!(found == expected, WrongShape, "expected {expected} items, found {found}");
+        Ok(Ragged { splits: self.splits, flat })
+    }
+
     /// Which of [`values`](Self::values) lie under an outermost row. Panics if there is no such row.
     pub fn row_range(&self, row: usize) -> Range<usize> {
-        let width: usize = self.flat.shape()[1..].iter().product();
-        let descend = |at| self.splits.iter().fold(at, |at, level| level[at] as usize) * width;
-        descend(row)..descend(row + 1)
+        self.values_before(row)..self.values_before(row + 1)
+    }
+
+    fn values_before(&self, row: usize) -> usize {
+        self.splits.iter().fold(row, |at, level| level[at] as usize) * self.flat.stride(0)
     }
 
     /// The smallest dense shape that holds every row.
     pub fn bounding_shape(&self) -> Vec<usize> {
+        self.bounding_dims().into_vec()
+    }
+
+    fn bounding_dims(&self) -> Dims {
         let longest = |splits: &Buffer<i64>| row_lengths(splits).max().unwrap_or(0);
         let inner = self.flat.shape()[1..].iter().copied();
         std::iter::once(self.row_count())
@@ -116,7 +158,7 @@ impl<T: Element> Ragged<T> {
 
     /// The same elements as a sparse tensor of the [bounding shape](Self::bounding_shape).
     pub fn into_sparse(self) -> Sparse<T> {
-        let shape = self.bounding_shape();
+        let shape = self.bounding_dims();
         // Each level turns the index of every row into those of its items.
         let mut indices: Buffer<i64> = (0..shape[0] as i64).collect();
         for (level, splits) in self.splits.iter().enumerate() {
@@ -126,7 +168,7 @@ impl<T: Element> Ragged<T> {
         for (axis, &size) in shape.iter().enumerate().skip(self.splits.len() + 1) {
             indices = descend(&indices, axis, std::iter::repeat(size), indices.len() / axis * size);
         }
-        Sparse { indices, values: self.flat.values, shape: shape.into() }
+        Sparse { indices, values: self.flat.values, shape }
     }
 }
 
@@ -151,6 +193,22 @@ fn descend(
 
 pub(crate) fn row_lengths(splits: &[i64]) -> impl ExactSizeIterator<Item = usize> {
     splits.array_windows().map(|[start, end]| (end - start) as usize)
+}
+
+#[inline]
+fn row_ranges(splits: &[i64]) -> impl ExactSizeIterator<Item = Range<usize>> {
+    splits.array_windows().map(|&[start, end]| start as usize..end as usize)
+}
+
+/// The row splits of rows with these lengths.
+#[inline]
+pub(crate) fn splits_of(lengths: impl Iterator<Item = usize>) -> Buffer<i64> {
+    let (mut splits, mut end) = (convert::no_rows(lengths.size_hint().0), 0);
+    splits.extend(lengths.map(|length| {
+        end += length as i64;
+        end
+    }));
+    splits
 }
 
 impl<T: Number> Ragged<T> {

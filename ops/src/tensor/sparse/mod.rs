@@ -1,5 +1,8 @@
 //! Tensors that list the elements they have.
 
+mod convert;
+mod order;
+
 use std::slice::ChunksExact;
 
 use crate::shape::Dims;
@@ -76,6 +79,36 @@ impl<T: Element> Sparse<T> {
         (Dense { shape, values: self.indices }, Dense::vector(self.values))
     }
 
+    /// Replaces the stored elements by what an elementwise op makes of them.
+    ///
+    /// ```
+    /// use feedrace::{Bytes, Dense, Sparse};
+    ///
+    /// let text = Sparse::<Bytes>::new([2], ["7"], [4])?;
+    /// assert_eq!(text.map_values(Dense::to_number::<i64>)?, Sparse::new([2], [7], [4])?);
+    /// # feedrace::Result::<()>::Ok(())
+    /// ```
+    pub fn map_values<U: Element>(
+        self,
+        op: impl FnOnce(&Dense<T>) -> Result<Dense<U>>,
+    ) -> Result<Sparse<U>> {
+        let count = self.values.len();
+        let Dense { shape, values } = op(&Dense::vector(self.values))?;
+        ensure!(
+            *shape == [count],
+            WrongShape,
+            "expected values of shape [{count}], found {shape:?}"
+        );
+        Ok(Sparse { indices: self.indices, values, shape: self.shape })
+    }
+
+    /// The coordinates of one stored element.
+    #[inline]
+    pub(crate) fn index(&self, at: usize) -> &[i64] {
+        &self.indices[at * self.shape.len()..][..self.shape.len()]
+    }
+
+    #[inline]
     pub(crate) fn index_rows(&self) -> ChunksExact<'_, i64> {
         self.indices.chunks_exact(self.shape.len())
     }

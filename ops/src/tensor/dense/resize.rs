@@ -1,0 +1,78 @@
+//! Giving a dense tensor another shape.
+
+use smallvec::SmallVec;
+
+use crate::shape::Dims;
+use crate::tensor::axes::resolve_shape;
+use crate::{Dense, Element, Result, Values, element_count, ensure};
+
+impl<T: Element> Dense<T> {
+    /// The same elements in another shape, with no copy. One size may be -1, and is worked out.
+    ///
+    /// ```
+    /// use feedrace::Dense;
+    ///
+    /// let pairs = Dense::from(vec![1_i64, 2, 3, 4, 5, 6]).reshape([-1, 2])?;
+    /// assert_eq!(pairs.shape(), [3, 2]);
+    /// # feedrace::Result::<()>::Ok(())
+    /// ```
+    #[inline]
+    pub fn reshape(self, shape: impl AsRef<[isize]>) -> Result<Self> {
+        Ok(Self { shape: resolve_shape(&self.shape, shape.as_ref())?, values: self.values })
+    }
+
+    /// Surrounds the elements with `value`. `paddings` has `[before, after]` for each axis.
+    ///
+    /// ```
+    /// use feedrace::Dense;
+    ///
+    /// let padded = Dense::<i64>::new([1, 2], [5, 6])?.pad([[1, 0], [0, 1]], &0)?;
+    /// assert_eq!(padded, Dense::new([2, 3], [0, 0, 0, 5, 6, 0])?);
+    /// # feedrace::Result::<()>::Ok(())
+    /// ```
+    pub fn pad(&self, paddings: impl AsRef<[[usize; 2]]>, value: &T::Item) -> Result<Self> {
+        let (paddings, rank) = (paddings.as_ref(), self.rank());
+        ensure!(paddings.len() == rank, WrongShape, "{paddings:?} cannot pad {rank} axes");
+        let grow = |(size, &[before, after]): (&usize, &[usize; 2])| {
+            size.saturating_add(before).saturating_add(after)
+        };
+        let shape: Dims = self.shape.iter().zip(paddings).map(grow).collect();
+        let count = element_count(&shape)?;
+        if self.is_empty() {
+            return Self::full(shape, value);
+        }
+        // The axes after the last padded one are copied whole.
+        let Some(last) = paddings.iter().rposition(|&padding| padding != [0, 0]) else {
+            return Ok(self.clone());
+        };
+        let margins = |axis: usize| {
+            let padded_stride: usize = shape[axis + 1..].iter().product();
+            let [before, after] = paddings[axis].map(|size| size * padded_stride);
+            PaddedAxis { size: self.shape[axis], stride: self.stride(axis), before, after }
+        };
+        let axes: SmallVec<[_; 4]> = (0..=last).map(margins).collect();
+        let mut values = self.values.empty_like(count);
+        self.pad_block(0, &axes, value, &mut values);
+        Ok(Self { shape, values })
+    }
+
+    fn pad_block(&self, start: usize, axes: &[PaddedAxis], value: &T::Item, out: &mut T::Values) {
+        let (axis, inner) = (&axes[0], &axes[1..]);
+        out.push_repeated(value, axis.before);
+        if inner.is_empty() {
+            out.push_range(&self.values, start..start + axis.size * axis.stride);
+        } else {
+            (0..axis.size)
+                .for_each(|at| self.pad_block(start + at * axis.stride, inner, value, out));
+        }
+        out.push_repeated(value, axis.after);
+    }
+}
+
+/// An axis of the input, and the number of elements that go on each side of it.
+struct PaddedAxis {
+    size: usize,
+    stride: usize,
+    before: usize,
+    after: usize,
+}
