@@ -9,6 +9,8 @@ use std::ops::{Deref, DerefMut, Range};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use crate::element::BLOCKS_AHEAD;
+use crate::simd::{CACHE_LINE, prefetch_shared};
 use crate::{Number, Values};
 
 /// The allocator recycles smaller blocks well enough.
@@ -17,6 +19,10 @@ const SMALLEST_KEPT_BYTES: usize = 32 << 10;
 const MOST_IDLE_BYTES: usize = 256 << 20;
 /// Bounds the search for a fitting vector.
 const MOST_IDLE_PER_TYPE: usize = 256;
+/// Fits the first level of cache.
+const FILLED_AHEAD_BYTES: usize = 16 << 10;
+/// Blocks of these sizes end before the processor starts to fetch ahead by itself.
+const PREFETCHED_BLOCK_BYTES: Range<usize> = CACHE_LINE..8 << 10;
 
 static IDLE_BYTES: AtomicUsize = AtomicUsize::new(0);
 
@@ -181,11 +187,26 @@ impl<T: Number> Values<T> for Buffer<T> {
         size_of_val(self.as_slice())
     }
 
+    #[inline]
+    fn push_block(&mut self, from: &Self, range: Range<usize>, upcoming: usize) {
+        let len = range.len();
+        if PREFETCHED_BLOCK_BYTES.contains(&(len * size_of::<T>())) {
+            prefetch_shared(from.as_ptr().wrapping_add(upcoming), len);
+            prefetch_shared(self.as_ptr().wrapping_add(self.vec.len() + BLOCKS_AHEAD * len), len);
+        }
+        self.push_range(from, range);
+    }
+
     fn spread(&self, places: impl Iterator<Item = usize>, len: usize, filler: &T) -> Self {
         let mut spread = Self::with_capacity(len);
+        for (place, &value) in places.zip(self) {
+            if place >= spread.len() {
+                // Filling only a little ahead leaves the place in cache for its value.
+                spread.resize(len.min(place + FILLED_AHEAD_BYTES / size_of::<T>()), *filler);
+            }
+            spread[place] = value;
+        }
         spread.resize(len, *filler);
-        let slots = spread.as_mut_slice();
-        places.zip(self).for_each(|(place, &value)| slots[place] = value);
         spread
     }
 }

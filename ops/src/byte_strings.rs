@@ -11,6 +11,7 @@ use crate::{Buffer, Values};
 const SHARED_FROM: usize = 8 << 10;
 /// The most room that is set aside for a string whose length is only a guess.
 const GUESSED_BYTES: usize = 32;
+const SHORT_COPY: usize = 32;
 
 /// Byte strings in one buffer, with offsets. Large strings stay where they were read.
 ///
@@ -82,6 +83,39 @@ impl ByteStrings {
         }
     }
 
+    /// Appends the first `len` bytes of `text`.
+    ///
+    /// A short string is copied with what follows it, since a copy of fixed size needs no branch.
+    #[inline(always)]
+    pub(crate) fn push_prefix(&mut self, text: &[u8], len: usize) {
+        let end = self.data.len() + len;
+        match text.first_chunk::<SHORT_COPY>() {
+            Some(chunk) if len <= SHORT_COPY && self.data.capacity() >= end + SHORT_COPY => {
+                self.data.extend_from_slice(chunk);
+                self.data.truncate(end);
+            }
+            _ => self.data.extend_from_slice(&text[..len]),
+        }
+        self.ends.push(end as u64);
+    }
+
+    /// As [`iter`](Self::iter), and faster for going only one way.
+    #[inline]
+    pub(crate) fn forward(&self) -> impl ExactSizeIterator<Item = &[u8]> {
+        let (data, mut start) = (self.data.as_slice(), 0);
+        self.ends.iter().enumerate().map(move |(index, &end)| {
+            let inline = &data[std::mem::replace(&mut start, end as usize)..end as usize];
+            if inline.is_empty() { self.shared_at(index) } else { inline }
+        })
+    }
+
+    /// The shared string at `index`, or else the empty one.
+    #[inline(never)]
+    fn shared_at(&self, index: usize) -> &[u8] {
+        let found = self.shared.binary_search_by_key(&index, |&(shared, _)| shared);
+        found.map_or(&[], |found| &self.shared[found].1)
+    }
+
     /// The bytes of all strings, end to end, unless some are shared.
     pub(crate) fn contiguous(&self) -> Option<&[u8]> {
         self.shared.is_empty().then_some(&self.data)
@@ -104,12 +138,7 @@ impl Index<usize> for ByteStrings {
     #[inline]
     fn index(&self, index: usize) -> &[u8] {
         let inline = &self.data[self.start(index)..self.ends[index] as usize];
-        if inline.is_empty()
-            && let Ok(found) = self.shared.binary_search_by_key(&index, |&(shared, _)| shared)
-        {
-            return &self.shared[found].1;
-        }
-        inline
+        if inline.is_empty() && !self.shared.is_empty() { self.shared_at(index) } else { inline }
     }
 }
 
@@ -159,7 +188,10 @@ impl Values<Bytes> for ByteStrings {
     #[inline]
     fn push_each(&mut self, from: &Self, indices: impl Iterator<Item = usize>) {
         if from.shared.is_empty() {
-            indices.for_each(|index| self.push(&from[index]));
+            for index in indices {
+                let start = from.start(index);
+                self.push_prefix(&from.data[start..], from.ends[index] as usize - start);
+            }
         } else {
             indices.for_each(|index| self.push_range(from, index..index + 1));
         }

@@ -12,6 +12,9 @@ use crate::display::Quoted;
 use crate::primitive::Primitive;
 use crate::{Buffer, ByteStrings, Tensor, Typed};
 
+/// How many blocks early a run of copies asks for its memory.
+pub(crate) const BLOCKS_AHEAD: usize = 4;
+
 /// A type that tensors hold: `bool`, an integer, a float, or [`Bytes`] for byte strings.
 ///
 /// ```
@@ -99,6 +102,14 @@ pub trait Values<T: Element>:
     /// The bytes that the elements take.
     fn byte_size(&self) -> usize;
 
+    /// As [`push_range`](Self::push_range), for one of many ranges of a size. `upcoming` is where
+    /// the range starts that comes `BLOCKS_AHEAD` later, and may be out of bounds.
+    #[doc(hidden)]
+    #[inline]
+    fn push_block(&mut self, from: &Self, range: Range<usize>, _upcoming: usize) {
+        self.push_range(from, range);
+    }
+
     /// `len` elements: these at the rising `places`, and `filler` between them.
     #[doc(hidden)]
     fn spread(&self, places: impl Iterator<Item = usize>, len: usize, filler: &T::Item) -> Self {
@@ -117,7 +128,8 @@ pub trait Values<T: Element>:
         let mut joined = parts[0].0.empty_like(parts.iter().map(|(part, _)| part.len()).sum());
         for round in 0..rounds {
             for &(part, block) in parts {
-                joined.push_range(part, round * block..(round + 1) * block);
+                let start = round * block;
+                joined.push_block(part, start..start + block, start + BLOCKS_AHEAD * block);
             }
         }
         joined

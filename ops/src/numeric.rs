@@ -61,7 +61,7 @@ macro_rules! integers {
                 self.wrapping_add(other)
             }
 
-            #[inline]
+            #[inline(always)]
             fn from_numeral(text: &[u8]) -> Option<Self> {
                 parse_integer(text)?.try_into().ok()
             }
@@ -83,7 +83,7 @@ macro_rules! floats {
                 self + other
             }
 
-            #[inline]
+            #[inline(always)]
             fn from_numeral(text: &[u8]) -> Option<Self> {
                 parse_float::<$native>(text).map(convert)
             }

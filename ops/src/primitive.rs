@@ -48,6 +48,42 @@ fn whole_part<const BITS: u32>(value: f64) -> u64 {
     (bits(high) << 32).wrapping_add(bits((value - high * WORD).trunc()))
 }
 
+/// The fraction bits that an `f32` has and an `f16` lacks.
+const EXTRA_BITS: u32 = f32::MANTISSA_DIGITS - f16::MANTISSA_DIGITS;
+/// The gap between the exponent biases of the two types, where an `f32` keeps its exponent.
+const BIAS_GAP: u32 = ((f32::MAX_EXP - f16::MAX_EXP) as u32) << (f32::MANTISSA_DIGITS - 1);
+/// The last bit of this `f32` is worth as much as that of a subnormal `f16`.
+const SUBNORMAL_SHIFT: f32 = 0.5;
+
+/// `f16::to_f32` with no check of the processor for each value, so that loops vectorise.
+#[inline(always)]
+fn widen_f16(value: f16) -> f32 {
+    let (sign, size) = (u32::from(value.to_bits() & 0x8000), u32::from(value.to_bits() & 0x7fff));
+    let size = if size < f16::MIN_POSITIVE.to_bits().into() {
+        (f32::from_bits(SUBNORMAL_SHIFT.to_bits() + size) - SUBNORMAL_SHIFT).to_bits()
+    } else if size < f16::INFINITY.to_bits().into() {
+        (size << EXTRA_BITS) + BIAS_GAP
+    } else {
+        size << EXTRA_BITS | f32::INFINITY.to_bits()
+    };
+    f32::from_bits(sign << 16 | size)
+}
+
+/// `f16::from_f32`, likewise.
+#[inline(always)]
+fn narrow_to_f16(value: f32) -> f16 {
+    let (sign, size) = (value.to_bits() >> 16 & 0x8000, value.abs());
+    let size = if size < const { f16::MIN_POSITIVE.to_f32_const() } {
+        (size + SUBNORMAL_SHIFT).to_bits() - SUBNORMAL_SHIFT.to_bits()
+    } else if size.is_nan() {
+        f16::NAN.to_bits().into()
+    } else {
+        let to_even = (1 << (EXTRA_BITS - 1)) - 1 + (size.to_bits() >> EXTRA_BITS & 1);
+        ((size.to_bits() - BIAS_GAP + to_even) >> EXTRA_BITS).min(f16::INFINITY.to_bits().into())
+    };
+    f16::from_bits((sign | size) as u16)
+}
+
 macro_rules! raw_bytes {
     () => {
         #[inline(always)]
@@ -100,11 +136,11 @@ integers!(Signed: i8, i16, i32, i64);
 integers!(Unsigned: u8, u16, u32, u64);
 
 macro_rules! floats {
-    ($($float:ty: through $native:ty, $narrow:expr;)*) => {$(
+    ($($float:ty: through $native:ty, $widen:expr, $narrow:expr;)*) => {$(
         impl Primitive for $float {
             #[inline(always)]
             fn to_wide(self) -> Wide {
-                Wide::Float(<$native>::from(self).into())
+                Wide::Float($widen(self).into())
             }
 
             #[inline(always)]
@@ -123,10 +159,10 @@ macro_rules! floats {
 
 // TensorFlow also rounds to `f32` on the way to a half type.
 floats! {
-    f16: through f32, f16::from_f32;
-    bf16: through f32, bf16::from_f32;
-    f32: through f32, f32::from;
-    f64: through f64, f64::from;
+    f16: through f32, widen_f16, narrow_to_f16;
+    bf16: through f32, f32::from, bf16::from_f32;
+    f32: through f32, f32::from, f32::from;
+    f64: through f64, f64::from, f64::from;
 }
 
 impl Primitive for bool {
@@ -171,6 +207,21 @@ mod tests {
         let expected = T::try_from(value as i128).ok().filter(|_| !value.is_nan());
         let actual = T::can_hold(Wide::Float(value)).then(|| convert::<f64, T>(value));
         assert_eq!(actual, expected, "{value:?}");
+    }
+
+    #[test]
+    fn every_f16_and_every_tie_converts_as_the_half_crate_does() {
+        let assert_same = |ours: f32, theirs: f32| {
+            assert!(ours.to_bits() == theirs.to_bits() || ours.is_nan() && theirs.is_nan());
+        };
+        for half in (0..=u16::MAX).map(f16::from_bits) {
+            assert_same(widen_f16(half), half.to_f32());
+            let next = f16::from_bits(half.to_bits().wrapping_add(1));
+            let tie = half.to_f32().midpoint(next.to_f32().clamp(-65536.0, 65536.0));
+            for value in [half.to_f32(), tie.next_down(), tie, tie.next_up(), tie * 1e9] {
+                assert_same(narrow_to_f16(value).to_f32(), f16::from_f32(value).to_f32());
+            }
+        }
     }
 
     #[test]

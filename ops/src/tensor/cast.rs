@@ -1,10 +1,5 @@
 //! Changing the dtype of a tensor.
 
-use std::any::Any;
-
-use half::f16;
-use half::slice::HalfFloatSliceExt;
-
 use crate::element::with_number;
 use crate::primitive::convert;
 use crate::simd::vectorized;
@@ -79,28 +74,7 @@ fn cast_layout<T: Number, U: Number>(tensor: &Tensor) -> Result<Tensor> {
 
 fn cast_values<T: Number, U: Number>(from: &Buffer<T>) -> Result<Buffer<U>> {
     let mut to = Buffer::stale(from.len());
-    if cast_half_precision(from, &mut to) || cast_each(from, &mut to) {
-        Ok(to)
-    } else {
-        Err(out_of_range::<T, U>(from))
-    }
-}
-
-/// Converts between `f32` and `f16`, which processors do many at a time. False for other pairs.
-#[inline]
-fn cast_half_precision(from: &dyn Any, to: &mut dyn Any) -> bool {
-    if let (Some(from), Some(to)) =
-        (from.downcast_ref::<Buffer<f32>>(), to.downcast_mut::<Buffer<f16>>())
-    {
-        to.convert_from_f32_slice(from);
-    } else if let (Some(from), Some(to)) =
-        (from.downcast_ref::<Buffer<f16>>(), to.downcast_mut::<Buffer<f32>>())
-    {
-        from.convert_to_f32_slice(to);
-    } else {
-        return false;
-    }
-    true
+    if cast_each(from, &mut to) { Ok(to) } else { Err(out_of_range::<T, U>(from)) }
 }
 
 /// False if a value does not fit.

@@ -1,5 +1,7 @@
 //! TensorProto, the form of `tf.io.serialize_tensor` and `tf.io.parse_tensor`.
 
+use std::any::Any;
+
 use bytes::Bytes;
 use half::{bf16, f16};
 use prost::Message;
@@ -9,7 +11,6 @@ use super::strings::read_raw;
 use crate::element::with_number;
 use crate::primitive::{Primitive, convert};
 use crate::shape::Dims;
-use crate::simd::vectorized;
 use crate::{
     Buffer, ByteOrder, ByteStrings, DType, Dense, Element, Error, Number, Result, Tensor, Values,
     element_count, ensure, error,
@@ -98,7 +99,7 @@ impl<T: Element> Dense<T> {
             tensor_shape: ShapeProto { dim, unknown_rank: false },
             ..Fields::default()
         };
-        let (header, values) = (fields.encode_to_vec(), &self.values as &dyn std::any::Any);
+        let (header, values) = (fields.encode_to_vec(), &self.values as &dyn Any);
         const STORAGE: &str = "the dtype names the storage";
         Bytes::from_owner(with_number!(
             T::DTYPE,
@@ -174,14 +175,9 @@ fn write_numbers<T: Number>(mut header: Vec<u8>, values: &[T]) -> Buffer<u8> {
     let mut out = Buffer::stale(header.len() + size_of_val(values));
     let (front, content) = out.split_at_mut(header.len());
     front.copy_from_slice(&header);
-    vectorized(
-        #[inline(always)]
-        || {
-            for (bytes, value) in content.chunks_exact_mut(size_of::<T>()).zip(values) {
-                value.write_little_endian(bytes);
-            }
-        },
-    );
+    for (bytes, value) in content.chunks_exact_mut(size_of::<T>()).zip(values) {
+        value.write_little_endian(bytes);
+    }
     out
 }
 
@@ -189,7 +185,7 @@ fn write_strings(header: &[u8], strings: &ByteStrings) -> Buffer<u8> {
     // The size of the strings counts eight bytes for each, which covers its key and length.
     let mut out = Buffer::with_capacity(header.len() + strings.byte_size());
     out.extend_from_slice(header);
-    for string in strings.iter() {
+    for string in strings.forward() {
         write_prefix(STRING_VAL, string.len(), &mut out);
         out.extend_from_slice(string);
     }

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use crate::element::BLOCKS_AHEAD;
 use crate::shape::Dims;
 use crate::tensor::axes::resolve_shape;
 use crate::{Dense, Element, Result, Values, element_count, ensure};
@@ -60,7 +61,8 @@ impl<T: Element> Dense<T> {
         let (axis, inner) = (&axes[0], &axes[1..]);
         out.push_repeated(value, axis.before);
         if inner.is_empty() {
-            out.push_range(&self.values, start..start + axis.size * axis.stride);
+            let len = axis.size * axis.stride;
+            out.push_block(&self.values, start..start + len, start + BLOCKS_AHEAD * len);
         } else {
             (0..axis.size)
                 .for_each(|at| self.pad_block(start + at * axis.stride, inner, value, out));

@@ -4,6 +4,7 @@ use std::fmt::Display;
 
 use ndarray::Slice;
 
+use crate::element::BLOCKS_AHEAD;
 use crate::numeric::position;
 use crate::shape::Dims;
 use crate::tensor::axes::{Span, resolve_axis, resolve_row};
@@ -47,8 +48,9 @@ impl<T: Element> Dense<T> {
         shape[axis] = range.len();
         let (width, mut values) =
             (self.stride(axis), self.values.empty_like(shape.iter().product()));
-        for block in self.block_starts(axis) {
-            values.push_range(&self.values, block + range.start * width..block + range.end * width);
+        let ahead = BLOCKS_AHEAD.saturating_mul(self.shape[axis] * width);
+        for start in self.block_starts(axis).map(|block| block + range.start * width) {
+            values.push_block(&self.values, start..start + range.len() * width, start + ahead);
         }
         Ok(Self { shape, values })
     }
@@ -82,7 +84,9 @@ impl<T: Element> Dense<T> {
             if width == 1 {
                 values.push_each(&self.values, starts);
             } else {
-                starts.for_each(|start| values.push_range(&self.values, start..start + width));
+                for (start, upcoming) in starts.clone().zip(starts.cycle().skip(BLOCKS_AHEAD)) {
+                    values.push_block(&self.values, start..start + width, upcoming);
+                }
             }
         }
         Ok(Self { shape, values })

@@ -8,6 +8,7 @@ mod rows;
 use std::ops::Range;
 
 use crate::shape::Dims;
+use crate::simd::vectorized;
 use crate::{Buffer, Dense, Element, Number, Result, Sparse, ensure};
 
 /// A tensor whose rows differ in length: flat values, and row splits for each ragged level.
@@ -148,10 +149,9 @@ impl<T: Element> Ragged<T> {
     }
 
     fn bounding_dims(&self) -> Dims {
-        let longest = |splits: &Buffer<i64>| row_lengths(splits).max().unwrap_or(0);
         let inner = self.flat.shape()[1..].iter().copied();
         std::iter::once(self.row_count())
-            .chain(self.splits.iter().map(longest))
+            .chain(self.splits.iter().map(|splits| longest_row(splits)))
             .chain(inner)
             .collect()
     }
@@ -159,6 +159,9 @@ impl<T: Element> Ragged<T> {
     /// The same elements as a sparse tensor of the [bounding shape](Self::bounding_shape).
     pub fn into_sparse(self) -> Sparse<T> {
         let shape = self.bounding_dims();
+        if self.flat.is_empty() {
+            return Sparse { indices: Buffer::default(), values: self.flat.values, shape };
+        }
         // Each level turns the index of every row into those of its items.
         let mut indices: Buffer<i64> = (0..shape[0] as i64).collect();
         for (level, splits) in self.splits.iter().enumerate() {
@@ -193,6 +196,19 @@ fn descend(
 
 pub(crate) fn row_lengths(splits: &[i64]) -> impl ExactSizeIterator<Item = usize> {
     splits.array_windows().map(|[start, end]| (end - start) as usize)
+}
+
+fn longest_row(splits: &[i64]) -> usize {
+    vectorized(
+        #[inline(always)]
+        || {
+            let mut longest = 0;
+            for (start, end) in splits.iter().zip(&splits[1..]) {
+                longest = longest.max(end - start);
+            }
+            longest as usize
+        },
+    )
 }
 
 #[inline]

@@ -26,7 +26,7 @@ impl<T: Element> Ragged<T> {
     /// ```
     pub fn row(&self, row: impl TryInto<isize> + Copy + Display) -> Result<Typed<T>> {
         let row = resolve_row(row, self.row_count())?;
-        let mut copy = Copier::new(self, 1, self.row_range(row).len());
+        let mut copy = Copier::new(self, 1, self.items_of(0, row).len(), self.row_range(row).len());
         copy.push(self, self.items_of(0, row));
         let (splits, flat) = copy.finish([]);
         Ok(Typed::from_levels(splits, flat))
@@ -45,8 +45,8 @@ impl<T: Element> Ragged<T> {
     /// ```
     pub fn slice_rows(&self, range: impl Into<Slice>) -> Result<Self> {
         let rows = Span::new(range)?.within(self.row_count());
-        let mut copy =
-            Copier::new(self, 0, self.values_before(rows.end) - self.values_before(rows.start));
+        let values = self.values_before(rows.end) - self.values_before(rows.start);
+        let mut copy = Copier::new(self, 0, rows.len(), values);
         copy.push(self, rows);
         let (splits, flat) = copy.finish([]);
         Ok(Self { splits, flat })
@@ -61,9 +61,10 @@ impl<T: Element> Ragged<T> {
         };
         let rows = || row_ranges(self.row_splits()).map(kept);
         let outer = splits_of(rows().map(|row| row.len()));
+        let items = outer[outer.len() - 1] as usize;
         // Under a further ragged level, the number of values is not known yet.
-        let items = if self.ragged_rank() == 1 { outer[outer.len() - 1] as usize } else { 0 };
-        let mut copy = Copier::new(self, 1, items * self.flat.stride(0));
+        let values = if self.ragged_rank() == 1 { items * self.flat.stride(0) } else { 0 };
+        let mut copy = Copier::new(self, 1, items, values);
         rows().for_each(|row| _ = copy.push(self, row));
         let (splits, flat) = copy.finish([outer]);
         Ok(Self { splits, flat })
@@ -100,7 +101,8 @@ impl<T: Element> Ragged<T> {
             return Ok(Self { splits: shared.to_vec(), flat });
         }
         let shape = joined_shape(like.flat.shape(), flats.iter().map(|flat| flat.shape()), 0)?;
-        let mut copy = Copier::new(like, axis, size_of_shape(&shape)?);
+        let rows = items.iter().filter_map(|item| item.splits.get(axis)).map(Values::len).sum();
+        let mut copy = Copier::new(like, axis, rows, size_of_shape(&shape)?);
         let mut outer = shared.to_vec();
         if let Some(level) = axis.checked_sub(1) {
             outer.push(splits_of((0..like.splits[level].len() - 1).map(|row| {
@@ -166,11 +168,13 @@ struct Copier<'a, T: Element> {
 }
 
 impl<'a, T: Element> Copier<'a, T> {
-    fn new(like: &'a Ragged<T>, axis: usize, capacity: usize) -> Self {
+    /// Sets room aside for `rows` rows along `axis`, and `values` values.
+    fn new(like: &'a Ragged<T>, axis: usize, rows: usize, values: usize) -> Self {
+        let level = |level| no_rows(if level == axis { rows } else { 0 });
         Self {
             axis,
-            splits: (axis..like.ragged_rank()).map(|_| no_rows(0)).collect(),
-            values: like.values().empty_like(capacity),
+            splits: (axis..like.ragged_rank()).map(level).collect(),
+            values: like.values().empty_like(values),
             items: 0,
             item_shape: &like.flat.shape[1..],
             item_width: like.flat.stride(0),

@@ -4,7 +4,7 @@ use bytes::Bytes;
 use strength_reduce::StrengthReducedU64;
 
 use crate::fingerprint::fingerprint64;
-use crate::{Dense, Number, Result, ensure};
+use crate::{Buffer, Dense, Number, Result, ensure};
 
 impl Dense<Bytes> {
     /// FarmHash's Fingerprint64 of each string, which is the same on every machine.
@@ -29,7 +29,10 @@ impl Dense<Bytes> {
     }
 
     fn hash<T: Number>(&self, finish: impl Fn(u64) -> T) -> Dense<T> {
-        let values = self.values.iter().map(fingerprint64).map(finish).collect();
+        let mut values = Buffer::stale(self.len());
+        for (value, string) in values.iter_mut().zip(self.values.forward()) {
+            *value = finish(fingerprint64(string));
+        }
         Dense { shape: self.shape.clone(), values }
     }
 }

@@ -33,15 +33,11 @@ impl Dense<Bytes> {
     /// ```
     pub fn to_number<T: Numeric>(&self) -> Result<Dense<T>> {
         let mut values = Buffer::stale(self.len());
-        for (at, (value, text)) in values.iter_mut().zip(self.values.iter()).enumerate() {
-            *value = T::from_numeral(trim(text)).ok_or_else(|| {
-                error!(
-                    InvalidArgument,
-                    "element {at}, {}, is not a valid {}",
-                    Quoted(text),
-                    T::DTYPE
-                )
-            })?;
+        for (at, (value, text)) in values.iter_mut().zip(self.values.forward()).enumerate() {
+            *value = match T::from_numeral(text) {
+                Some(value) => value,
+                None => read_trimmed(text, at)?,
+            };
         }
         Ok(Dense { shape: self.shape.clone(), values })
     }
@@ -67,7 +63,7 @@ impl Dense<Bytes> {
             "{len} bytes are not a whole number of {} values",
             T::DTYPE
         );
-        if let Some((at, other)) = self.values.iter().enumerate().find(|(_, s)| s.len() != len) {
+        if let Some((at, other)) = self.values.forward().enumerate().find(|(_, s)| s.len() != len) {
             let other = other.len();
             return Err(error!(
                 WrongLength,
@@ -105,17 +101,27 @@ impl Tensor {
     }
 }
 
+/// Spaces are rare, so they are looked for only in a numeral that does not read as it is.
+#[cold]
+fn read_trimmed<T: Numeric>(text: &[u8], at: usize) -> Result<T> {
+    T::from_numeral(trim(text)).ok_or_else(|| {
+        error!(InvalidArgument, "element {at}, {}, is not a valid {}", Quoted(text), T::DTYPE)
+    })
+}
+
 /// Fills `values` from their bytes.
 pub(in crate::tensor) fn read_raw<T: Number>(bytes: &[u8], order: ByteOrder, values: &mut [T]) {
-    vectorized(
-        #[inline(always)]
-        || {
-            for (value, bytes) in values.iter_mut().zip(bytes.chunks_exact(size_of::<T>())) {
-                *value = match order {
-                    ByteOrder::Little => T::read_little_endian(bytes),
-                    ByteOrder::Big => T::read_big_endian(bytes),
-                };
-            }
-        },
-    );
+    let pairs = values.iter_mut().zip(bytes.chunks_exact(size_of::<T>()));
+    match order {
+        // This compiles to a plain copy.
+        ByteOrder::Little => pairs.for_each(|(value, bytes)| *value = T::read_little_endian(bytes)),
+        ByteOrder::Big => vectorized(
+            #[inline(always)]
+            || {
+                for (value, bytes) in pairs {
+                    *value = T::read_big_endian(bytes);
+                }
+            },
+        ),
+    }
 }

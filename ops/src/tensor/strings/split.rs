@@ -41,10 +41,10 @@ impl Dense<Bytes> {
         }
         let finder = Finder::new(separator.as_ref());
         let limit = max_splits.unwrap_or(usize::MAX);
-        let bytes = self.values.iter().map(<[u8]>::len).sum();
+        let bytes = self.values.forward().map(<[u8]>::len).sum();
         let mut tokens =
             ByteStrings::with_capacities(self.len() + bytes / USUAL_TOKEN_BYTES, bytes);
-        let splits = splits_of(self.values.iter().map(|text| {
+        let splits = splits_of(self.values.forward().map(|text| {
             let before = tokens.len();
             if finder.needle().is_empty() && limit > 0 {
                 split_at_spaces(text, limit, &mut tokens);
@@ -61,7 +61,7 @@ impl Dense<Bytes> {
 fn split_at(separator: &Finder<'_>, text: &[u8], limit: usize, tokens: &mut ByteStrings) {
     let mut start = 0;
     for end in separator.find_iter(text).take(limit) {
-        tokens.push(&text[start..end]);
+        tokens.push_prefix(&text[start..], end - start);
         start = end + separator.needle().len();
     }
     tokens.push(&text[start..]);
@@ -71,7 +71,7 @@ fn split_at_spaces(text: &[u8], limit: usize, tokens: &mut ByteStrings) {
     let mut rest = trim_start(text);
     for _ in 0..limit {
         let Some(end) = rest.iter().position(is_space) else { break };
-        tokens.push(&rest[..end]);
+        tokens.push_prefix(rest, end);
         rest = trim_start(&rest[end..]);
     }
     if !rest.is_empty() {
