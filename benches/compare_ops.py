@@ -25,6 +25,7 @@ SECONDS_PER_LOOP = 0.01
 COPIES = 16
 """An op of a few nodes is lost in the cost of a loop step, so each step holds this many."""
 FEW_NODES = 12
+BOUNDARIES = [float(boundary) for boundary in range(-200, 200, 20)]
 
 Inputs = dict[str, Any]
 Ragged = tf.RaggedTensor
@@ -91,7 +92,6 @@ OPS: dict[str, Callable[..., Any]] = {
     "sparse.concat axis 1": lambda sparse: tf.sparse.concat(1, [sparse, sparse]),
     "sparse.reshape": lambda sparse: tf.sparse.reshape(sparse, [-1, 4]),
 }
-BOUNDARIES = np.linspace(-200, 200, 20).tolist()
 
 
 def shared_inputs(rows: int, columns: int) -> Inputs:

@@ -37,4 +37,6 @@ mod manual {
     struct Pipelines;
     #[doc = include_str!("../docs/specs.md")]
     struct Specs;
+    #[doc = include_str!("../docs/tensors.md")]
+    struct Tensors;
 }

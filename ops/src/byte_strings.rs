@@ -102,11 +102,19 @@ impl ByteStrings {
     /// As [`iter`](Self::iter), and faster for going only one way.
     #[inline]
     pub(crate) fn forward(&self) -> impl ExactSizeIterator<Item = &[u8]> {
-        let (data, mut start) = (self.data.as_slice(), 0);
-        self.ends.iter().enumerate().map(move |(index, &end)| {
-            let inline = &data[std::mem::replace(&mut start, end as usize)..end as usize];
-            if inline.is_empty() { self.shared_at(index) } else { inline }
+        let (data, ranges) = self.inline_ranges();
+        ranges.enumerate().map(move |(index, range)| match &data[range] {
+            [] => self.shared_at(index),
+            inline => inline,
         })
+    }
+
+    /// The one buffer, and where each string lies in it. A shared string is empty there.
+    #[inline]
+    pub(crate) fn inline_ranges(&self) -> (&[u8], impl ExactSizeIterator<Item = Range<usize>>) {
+        let mut start = 0;
+        let range = move |&end| std::mem::replace(&mut start, end as usize)..end as usize;
+        (&self.data, self.ends.iter().map(range))
     }
 
     /// The shared string at `index`, or else the empty one.

@@ -4,6 +4,10 @@
 
 use std::hint::select_unpredictable;
 use std::num::Wrapping;
+use std::ops::Range;
+
+use crate::ByteStrings;
+use crate::simd::vectorized;
 
 type Word = Wrapping<u64>;
 
@@ -12,25 +16,57 @@ const K1: Word = Wrapping(0xb492_b66f_be98_f273);
 const K2: Word = Wrapping(0x9ae1_6a3b_2f90_404f);
 const SEED: Word = Wrapping(81);
 const BLOCK: usize = 64;
+/// How many short strings are hashed side by side.
+const LANES: usize = 32;
 
-#[inline(always)]
-pub(crate) fn fingerprint64(bytes: &[u8]) -> u64 {
-    let hash = match bytes.len() {
-        4..=16 => up_to_16(bytes),
-        0 => K2,
-        1..=3 => up_to_3(bytes),
-        17..=BLOCK => up_to_64(bytes),
-        _ => in_blocks(bytes),
-    };
-    hash.0
+/// Writes the fingerprint of each string, as `finish` turns it.
+pub(crate) fn fingerprint_each<T>(strings: &ByteStrings, out: &mut [T], finish: impl Fn(u64) -> T) {
+    let (data, mut ranges) = strings.inline_ranges();
+    for (group, out) in out.chunks_mut(LANES).enumerate() {
+        // A length of zero leaves a string to the plain twin.
+        let (mut heads, mut tails, mut lengths) = ([0; LANES], [0; LANES], [0; LANES]);
+        for (lane, Range { start, end }) in (0..LANES).zip(&mut ranges) {
+            if let (Some(head), Some(tail)) =
+                (data[start..].first_chunk(), data[..end].last_chunk())
+            {
+                (heads[lane], tails[lane]) = (u64::from_le_bytes(*head), u64::from_le_bytes(*tail));
+                lengths[lane] = (end - start) as u64;
+            }
+        }
+        let mut hashes = [0; LANES];
+        vectorized(
+            #[inline(always)]
+            || {
+                for lane in 0..LANES {
+                    hashes[lane] = up_to_16(heads[lane], tails[lane], lengths[lane]).0;
+                }
+            },
+        );
+        for (lane, out) in out.iter_mut().enumerate() {
+            *out = finish(match lengths[lane] {
+                1..=16 => hashes[lane],
+                _ => fingerprint(&strings[group * LANES + lane]).0,
+            });
+        }
+    }
 }
 
-/// The little-endian number in `N` bytes.
+fn fingerprint(bytes: &[u8]) -> Word {
+    match bytes.len() {
+        0 => K2,
+        len @ 1..=16 => {
+            let mut padded = [0; 32];
+            padded[8..8 + len].copy_from_slice(bytes);
+            up_to_16(load(&padded, 8).0, load(&padded, len).0, len as u64)
+        }
+        17..=BLOCK => up_to_64(bytes),
+        _ => in_blocks(bytes),
+    }
+}
+
 #[inline(always)]
-fn load<const N: usize>(bytes: &[u8], at: usize) -> Word {
-    let mut word = [0; 8];
-    word[..N].copy_from_slice(&bytes[at..at + N]);
-    Wrapping(u64::from_le_bytes(word))
+fn load(bytes: &[u8], at: usize) -> Word {
+    Wrapping(u64::from_le_bytes(*bytes[at..].first_chunk().expect("eight more bytes")))
 }
 
 #[inline(always)]
@@ -53,33 +89,28 @@ fn length(bytes: &[u8]) -> Word {
     Wrapping(bytes.len() as u64)
 }
 
+/// The hash of a string that starts `head` and ends `tail`, whatever else those words hold.
+///
+/// There are three rules, by length. Working out all of them is faster than a branch.
 #[inline(always)]
-fn up_to_3(bytes: &[u8]) -> Word {
-    let [first, middle, last] =
-        [0, bytes.len() / 2, bytes.len() - 1].map(|at| load::<1>(bytes, at));
-    fold(((first + (middle << 8)) * K2) ^ ((length(bytes) + (last << 2)) * K0)) * K2
-}
+fn up_to_16(head: u64, tail: u64, len: u64) -> Word {
+    let (head, tail, length) = (Wrapping(head), Wrapping(tail), Wrapping(len));
+    let factor = K2 + (length << 1);
 
-/// Strings under and over eight bytes have different rules. Words fall on both sides at random,
-/// so working out both is faster than a branch.
-#[inline(always)]
-fn up_to_16(bytes: &[u8]) -> Word {
-    let (len, factor) = (bytes.len(), K2 + (length(bytes) << 1));
-    let (first, last) = (load::<4>(bytes, 0), load::<4>(bytes, len - 4));
-    let short = (length(bytes) + (first << 3), last);
+    let [first, middle] =
+        [head, head >> (8 * usize::from(len > 1))].map(|word| word & Wrapping(0xff));
+    let under_4 = fold(((first + (middle << 8)) * K2) ^ ((length + (tail >> 56 << 2)) * K0)) * K2;
 
-    let inward = 4 * usize::from(len >= 8);
-    let head = (first | load::<4>(bytes, inward) << 32) + K2;
-    let tail = load::<4>(bytes, len - 4 - inward) | last << 32;
-    let long = (rotate(tail, 37) * factor + head, (rotate(head, 25) + tail) * factor);
-
-    let (low, high) = select_unpredictable(len >= 8, long, short);
-    combine(low, high, factor)
+    let under_8 = (length + (head << 32 >> 29), tail >> 32);
+    let head = head + K2;
+    let from_8 = (rotate(tail, 37) * factor + head, (rotate(head, 25) + tail) * factor);
+    let (low, high) = select_unpredictable(len < 8, under_8, from_8);
+    select_unpredictable(len < 4, under_4, combine(low, high, factor))
 }
 
 fn up_to_64(bytes: &[u8]) -> Word {
     let (len, factor) = (bytes.len(), K2 + (length(bytes) << 1));
-    let word = |at| load::<8>(bytes, at);
+    let word = |at| load(bytes, at);
     let round = |[a, b, c, d]: [Word; 4], salt: Word| {
         let low = rotate(a + b, 43) + rotate(c, 30) + d;
         (low, combine(low, a + rotate(b + salt, 18) + c, factor))
@@ -106,7 +137,7 @@ struct State {
 impl State {
     #[inline(always)]
     fn absorb(self, block: &[u8; BLOCK], factor: Word, weight: Word) -> Self {
-        let word = |index: usize| load::<8>(block, 8 * index);
+        let word = |index: usize| load(block, 8 * index);
         let half = |first: usize, a: Word, b: Word| {
             let start = a + word(first);
             let sum = start + word(first + 1) + word(first + 2);
@@ -129,7 +160,7 @@ impl State {
 
 fn in_blocks(bytes: &[u8]) -> Word {
     let y = SEED * K1 + Wrapping(113);
-    let (x, z) = (SEED * K2 + load::<8>(bytes, 0), fold(y * K2 + Wrapping(113)) * K2);
+    let (x, z) = (SEED * K2 + load(bytes, 0), fold(y * K2 + Wrapping(113)) * K2);
     // The last byte always goes to the last block, which may overlap the one before.
     let (blocks, rest) = bytes[..bytes.len() - 1].as_chunks();
     let start = State { x, y, z, ..State::default() };
@@ -143,4 +174,18 @@ fn in_blocks(bytes: &[u8]) -> Word {
     let State { x, y, z, v, w } = state.absorb(last, factor, Wrapping(9));
     let low = combine(v[0], w[0], factor) + fold(y) * K0 + z;
     combine(low, combine(v[1], w[1], factor) + x, factor)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn strings_side_by_side_hash_as_they_do_alone() {
+        let string = |at: usize| (0..at * 7 % 20).map(|byte| (at * 31 + byte * 97) as u8).collect();
+        let strings: ByteStrings = (0..300).map::<Vec<u8>, _>(string).collect();
+        let mut hashes = [0; 300];
+        fingerprint_each(&strings, &mut hashes, |hash| hash);
+        assert!(strings.iter().map(|string| fingerprint(string).0).eq(hashes));
+    }
 }

@@ -107,8 +107,10 @@ impl Digits {
             fours - (fours >> 32) * (0x1_0000_0000 - 10_000)
         };
         let over_nine = self.0 | self.0.wrapping_add((0x80 - 10) * Self::EACH_BYTE);
-        (over_nine & (0x80 * Self::EACH_BYTE) == 0)
-            .then(|| eight((self.0 >> 64) as u64) * 100_000_000 + eight(self.0 as u64))
+        (over_nine & (0x80 * Self::EACH_BYTE) == 0).then(|| match u64::try_from(self.0) {
+            Ok(low) => eight(low),
+            Err(_) => eight((self.0 >> 64) as u64) * 100_000_000 + eight(self.0 as u64),
+        })
     }
 }
 

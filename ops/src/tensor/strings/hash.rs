@@ -3,7 +3,7 @@
 use bytes::Bytes;
 use strength_reduce::StrengthReducedU64;
 
-use crate::fingerprint::fingerprint64;
+use crate::fingerprint::fingerprint_each;
 use crate::{Buffer, Dense, Number, Result, ensure};
 
 impl Dense<Bytes> {
@@ -30,9 +30,7 @@ impl Dense<Bytes> {
 
     fn hash<T: Number>(&self, finish: impl Fn(u64) -> T) -> Dense<T> {
         let mut values = Buffer::stale(self.len());
-        for (value, string) in values.iter_mut().zip(self.values.forward()) {
-            *value = finish(fingerprint64(string));
-        }
+        fingerprint_each(&self.values, &mut values, finish);
         Dense { shape: self.shape.clone(), values }
     }
 }
