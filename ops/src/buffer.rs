@@ -9,8 +9,8 @@ use std::ops::{Deref, DerefMut, Range};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use crate::element::BLOCKS_AHEAD;
-use crate::simd::{CACHE_LINE, prefetch_shared};
+use crate::element::{BLOCKS_AHEAD, WORD_BITS};
+use crate::simd::{CACHE_LINE, prefetch_shared, vectorized};
 use crate::{Number, Values};
 
 /// The allocator recycles smaller blocks well enough.
@@ -195,6 +195,23 @@ impl<T: Number> Values<T> for Buffer<T> {
             prefetch_shared(self.as_ptr().wrapping_add(self.vec.len() + BLOCKS_AHEAD * len), len);
         }
         self.push_range(from, range);
+    }
+
+    fn nonzero_bits(&self) -> Buffer<u64> {
+        let mut words = Buffer::stale(self.vec.len().div_ceil(WORD_BITS));
+        vectorized(
+            #[inline(always)]
+            || {
+                for (word, values) in words.iter_mut().zip(self.chunks(WORD_BITS)) {
+                    let mut bits = 0;
+                    for (bit, &value) in values.iter().enumerate() {
+                        bits |= u64::from(value != T::default()) << bit;
+                    }
+                    *word = bits;
+                }
+            },
+        );
+        words
     }
 
     fn spread(&self, places: impl Iterator<Item = usize>, len: usize, filler: &T) -> Self {

@@ -14,6 +14,7 @@ use crate::{Buffer, ByteStrings, Tensor, Typed};
 
 /// How many blocks early a run of copies asks for its memory.
 pub(crate) const BLOCKS_AHEAD: usize = 4;
+pub(crate) const WORD_BITS: usize = u64::BITS as usize;
 
 /// A type that tensors hold: `bool`, an integer, a float, or [`Bytes`] for byte strings.
 ///
@@ -108,6 +109,16 @@ pub trait Values<T: Element>:
     #[inline]
     fn push_block(&mut self, from: &Self, range: Range<usize>, _upcoming: usize) {
         self.push_range(from, range);
+    }
+
+    /// A bit for each element, set if it is not zero, `false` or empty. The lowest comes first.
+    #[doc(hidden)]
+    fn nonzero_bits(&self) -> Buffer<u64> {
+        let (zero, mut words) = (T::default(), vec![0; self.len().div_ceil(WORD_BITS)]);
+        for at in 0..self.len() {
+            words[at / WORD_BITS] |= u64::from(self.at(at) != zero.item()) << (at % WORD_BITS);
+        }
+        words.into()
     }
 
     /// `len` elements: these at the rising `places`, and `filler` between them.

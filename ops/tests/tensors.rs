@@ -95,6 +95,16 @@ fn byte_strings_move_as_the_numbers_that_they_spell_do() -> Result<()> {
 }
 
 #[test]
+fn a_long_tensor_survives_the_trip_through_its_sparse_form() -> Result<()> {
+    let value = |at: i64| if at % 61 == 3 || at % 64 == 63 { at } else { 0 };
+    let dense = (0..30_030).map(value).collect::<Dense<i64>>().reshape([-1, 7, 11])?;
+    let sparse = Sparse::from_dense(&dense)?;
+    assert!(sparse.entries().all(|(at, &value)| value == at[0] * 77 + at[1] * 11 + at[2]));
+    assert_eq!(sparse.to_dense(&0)?, dense);
+    Ok(())
+}
+
+#[test]
 fn half_precision_sums_are_kept_in_full_precision() -> Result<()> {
     let ones = Ragged::from_rows([vec![f16::ONE; 5000]]);
     assert_eq!(ones.reduce_sum()?.values()[0].to_f32(), 5000.0);

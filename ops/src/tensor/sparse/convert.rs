@@ -1,8 +1,11 @@
 //! Moving between sparse and dense tensors, and between shapes.
 
+use std::mem::replace;
+
 use smallvec::SmallVec;
 use strength_reduce::StrengthReducedU64;
 
+use crate::element::WORD_BITS;
 use crate::tensor::axes::resolve_shape;
 use crate::{Buffer, Dense, Element, Result, Sparse, Values, element_count, ensure};
 
@@ -20,18 +23,9 @@ impl<T: Element> Sparse<T> {
     /// ```
     pub fn from_dense(dense: &Dense<T>) -> Result<Self> {
         ensure!(dense.rank() > 0, WrongShape, "a sparse tensor needs at least one dimension");
-        let zero = T::default();
-        let is_kept = |at| dense[at] != *zero.item();
-        let count = (0..dense.len()).filter(|&at| is_kept(at)).count();
-        // Writing every offset, and moving on only after a kept one, needs no branch.
-        let (mut offsets, mut next) = (Buffer::<u64>::stale(count + 1), 0);
-        let slots = offsets.as_mut_slice();
-        for at in 0..dense.len() {
-            slots[next] = at as u64;
-            next += usize::from(is_kept(at));
-        }
-        let offsets = offsets[..count].iter().map(|&offset| offset as usize);
-        let mut values = dense.values.empty_like(count);
+        let offsets = set_bits(&dense.values.nonzero_bits());
+        let offsets = offsets.iter().map(|&offset| offset as usize);
+        let mut values = dense.values.empty_like(offsets.len());
         values.push_each(&dense.values, offsets.clone());
         Ok(Self { indices: indices_at(offsets, dense.shape()), values, shape: dense.shape.clone() })
     }
@@ -43,18 +37,16 @@ impl<T: Element> Sparse<T> {
     /// If an index is repeated or out of order; see [`reorder`](Self::reorder).
     pub fn to_dense(&self, default: &T::Item) -> Result<Dense<T>> {
         let count = element_count(&self.shape)?;
-        let mut offsets = Buffer::<u64>::with_capacity(self.values.len());
-        offsets.extend(self.offsets().map(|offset| offset as u64));
-        let ordered =
-            offsets.array_windows().take_while(|[before, after]| before < after).count() + 1;
+        let (mut next, mut ordered) = (0, 0);
+        let rising = self.offsets().take_while(|&offset| replace(&mut next, offset + 1) <= offset);
+        let values = self.values.spread(rising.inspect(|_| ordered += 1), count, default);
         ensure!(
-            ordered >= offsets.len(),
+            ordered == self.values.len(),
             BadIndex,
             "index {:?} is repeated or out of order",
             self.index(ordered)
         );
-        let offsets = offsets.iter().map(|&offset| offset as usize);
-        Ok(Dense { shape: self.shape.clone(), values: self.values.spread(offsets, count, default) })
+        Ok(Dense { shape: self.shape.clone(), values })
     }
 
     /// The same elements, in the same order, in another shape. One size may be -1.
@@ -81,6 +73,18 @@ impl<T: Element> Sparse<T> {
             _ => index.iter().zip(shape).fold(0, |offset, (&at, size)| offset * size + at as usize),
         })
     }
+}
+
+/// The places of the bits that are set, in rising order.
+fn set_bits(words: &[u64]) -> Buffer<u64> {
+    let mut places = Buffer::with_capacity(words.iter().map(|w| w.count_ones() as usize).sum());
+    for (first, mut word) in (0..).step_by(WORD_BITS).zip(words.iter().copied()) {
+        while word != 0 {
+            places.push(first + u64::from(word.trailing_zeros()));
+            word &= word - 1;
+        }
+    }
+    places
 }
 
 /// The index in `shape` of each row-major offset.
