@@ -9,6 +9,8 @@ use std::ops::{Deref, DerefMut, Range};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use crate::element::{BLOCKS_AHEAD, WORD_BITS};
+use crate::simd::{CACHE_LINE, prefetch_shared, vectorized};
 use crate::{Number, Values};
 
 /// The allocator recycles smaller blocks well enough.
@@ -17,6 +19,10 @@ const SMALLEST_KEPT_BYTES: usize = 32 << 10;
 const MOST_IDLE_BYTES: usize = 256 << 20;
 /// Bounds the search for a fitting vector.
 const MOST_IDLE_PER_TYPE: usize = 256;
+/// Fits the first level of cache.
+const FILLED_AHEAD_BYTES: usize = 16 << 10;
+/// Blocks of these sizes end before the processor starts to fetch ahead by itself.
+const PREFETCHED_BLOCK_BYTES: Range<usize> = CACHE_LINE..8 << 10;
 
 static IDLE_BYTES: AtomicUsize = AtomicUsize::new(0);
 
@@ -190,12 +196,58 @@ impl<T: Number> Values<T> for Buffer<T> {
     }
 
     #[inline]
+    fn push_each(&mut self, from: &Self, indices: impl Iterator<Item = usize>) {
+        let from = from.as_slice();
+        self.vec.extend(indices.map(|index| from[index]));
+    }
+
+    #[inline]
     fn truncate(&mut self, len: usize) {
         self.vec.truncate(len);
     }
 
     fn byte_size(&self) -> usize {
         size_of_val(self.as_slice())
+    }
+
+    #[inline]
+    fn push_block(&mut self, from: &Self, range: Range<usize>, upcoming: usize) {
+        let len = range.len();
+        if PREFETCHED_BLOCK_BYTES.contains(&(len * size_of::<T>())) {
+            prefetch_shared(from.as_ptr().wrapping_add(upcoming), len);
+            prefetch_shared(self.as_ptr().wrapping_add(self.vec.len() + BLOCKS_AHEAD * len), len);
+        }
+        self.push_range(from, range);
+    }
+
+    fn nonzero_bits(&self) -> Buffer<u64> {
+        let mut words = Buffer::stale(self.vec.len().div_ceil(WORD_BITS));
+        vectorized(
+            #[inline(always)]
+            || {
+                for (word, values) in words.iter_mut().zip(self.chunks(WORD_BITS)) {
+                    let mut bits = 0;
+                    for (bit, &value) in values.iter().enumerate() {
+                        bits |= u64::from(value != T::default()) << bit;
+                    }
+                    *word = bits;
+                }
+            },
+        );
+        words
+    }
+
+    fn spread(&self, places: impl Iterator<Item = usize>, len: usize, filler: &T) -> Self {
+        let mut spread = Self::with_capacity(len);
+        for (place, &value) in places.zip(self) {
+            if place >= spread.len() {
+                // Filling only a little ahead leaves the place in cache for its value.
+                spread.resize(len.min(place + FILLED_AHEAD_BYTES / size_of::<T>()), *filler);
+            }
+            spread[place] = value;
+        }
+        spread.resize(len, *filler);
+        spread
     }
 }
 

@@ -5,18 +5,26 @@
 mod array;
 mod buffer;
 mod byte_strings;
+mod display;
 mod element;
 mod error;
 mod features;
+mod fingerprint;
 mod json;
 mod loops;
 #[doc(hidden)]
 #[expect(unsafe_code, reason = "a prefetch and an unaligned copy")]
 pub mod memory;
+mod numerals;
+mod numeric;
 mod partial_shape;
+#[doc(hidden)]
+pub mod partition;
+mod primitive;
 mod ragged_batch;
 mod rows;
 mod shape;
+mod simd;
 mod spec;
 mod tensor;
 mod tensor_like;
@@ -35,10 +43,11 @@ pub use features::{Features, Stacking, Value};
 pub use loops::{
     LoopState, Scope, ScopedArray, ShapeInvariant, ShapeTrace, TracedShape, WhileLoop,
 };
+pub use numeric::{Integer, Numeric};
 pub use partial_shape::{ResolvedShape, Shape};
 pub use rows::{Row, Rows};
 pub use shape::{MAX_ELEMENTS, element_count};
 pub use spec::{Described, ElementSpec, Layout, TensorSpec};
-pub use tensor::{Dense, Ragged, Sparse, Tensor, Typed};
+pub use tensor::{ByteOrder, Dense, Ragged, Sparse, Tensor, Typed};
 pub use tensor_like::TensorLike;
 pub use variable::Variable;
