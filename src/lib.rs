@@ -34,6 +34,8 @@ pub mod prelude {
 /// Runs the examples in the manual as tests.
 #[cfg(doctest)]
 mod manual {
+    #[doc = include_str!("../docs/loops.md")]
+    struct Loops;
     #[doc = include_str!("../docs/pipelines.md")]
     struct Pipelines;
     #[doc = include_str!("../docs/specs.md")]

@@ -1,5 +1,6 @@
 //! The types that a tensor can hold.
 
+use std::cell::RefCell;
 use std::fmt::{self, Debug};
 use std::ops::Range;
 
@@ -7,7 +8,7 @@ use bytes::Bytes;
 use half::{bf16, f16};
 use serde::{Deserialize, Serialize};
 
-use crate::buffer::Shelf;
+use crate::buffer::{Shelf, Spare};
 use crate::display::Quoted;
 use crate::primitive::Primitive;
 use crate::{Buffer, ByteStrings, Tensor, Typed};
@@ -57,6 +58,9 @@ pub trait Number:
 {
     #[doc(hidden)]
     fn shelf() -> &'static Shelf<Self>;
+    /// Gives `None` while the thread is ending.
+    #[doc(hidden)]
+    fn with_spare<R>(change: impl FnOnce(&mut Spare<Self>) -> R) -> Option<R>;
 }
 
 /// The flat storage of a tensor, for code that serves numbers and byte strings alike.
@@ -248,6 +252,12 @@ macro_rules! elements {
                 fn shelf() -> &'static Shelf<Self> {
                     static SHELF: Shelf<$number> = Shelf::new();
                     &SHELF
+                }
+
+                #[inline]
+                fn with_spare<R>(change: impl FnOnce(&mut Spare<Self>) -> R) -> Option<R> {
+                    thread_local!(static SPARE: RefCell<Spare<$number>> = const { RefCell::new(Spare::new()) });
+                    SPARE.try_with(|spare| change(&mut spare.borrow_mut())).ok()
                 }
             }
         )*

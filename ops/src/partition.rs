@@ -2,10 +2,10 @@
 //!
 //! Each function appends to `splits`, which end with the number of items before the new ones.
 
-use crate::{Error, MAX_ELEMENTS, Result, ensure, error};
+use crate::{Error, Result, ensure, error};
 
 /// A row id costs a few bytes but can ask for any number of rows, so the empty ones are limited.
-const MAX_EMPTY_ROWS: usize = 1 << 20;
+const MAX_EMPTY_ROWS: usize = 1 << 24;
 
 /// Appends rows of these lengths. A sum that wraps leaves a split that [`divides`] rejects.
 #[inline]
@@ -26,9 +26,9 @@ pub fn append_row_ids(ids: &[i64], items: usize, splits: &mut Vec<i64>) -> Resul
     let (first, mut end) = (splits.len() - 1, splits[splits.len() - 1]);
     let rows = ids.last().map_or(0, |&id| id as u64 + 1);
     ensure!(
-        rows <= (items + MAX_EMPTY_ROWS) as u64 && first + (rows as usize) <= MAX_ELEMENTS,
+        rows.saturating_add(first as u64) <= end as u64 + (items + MAX_EMPTY_ROWS) as u64,
         Limit,
-        "value_rowids asks for {rows} rows; at most {MAX_EMPTY_ROWS} more rows than items are allowed"
+        "value_rowids asks for {rows} rows; a tensor may have at most {MAX_EMPTY_ROWS} more rows than items"
     );
     for row in ids.chunk_by(i64::eq) {
         splits.resize(first + 1 + row[0] as usize, end);

@@ -153,6 +153,13 @@ fn small_records_cannot_ask_for_huge_tensors() {
             .kind()
     };
     assert_eq!(kind(Spec::new().ragged::<i64>("x", [ValueRowIds("rows")])), ErrorKind::Limit);
+    let steps =
+        SequenceExample::new().with_steps("x", [1; 2000]).with_steps("rows", [1 << 23; 2000]);
+    let spec = Spec::sequence(Spec::new(), Spec::new().ragged::<i64>("x", [ValueRowIds("rows")]));
+    assert_eq!(
+        Parser::new(&spec).unwrap().parse(&steps.to_bytes()).unwrap_err().kind(),
+        ErrorKind::Limit
+    );
     assert_eq!(kind(Spec::new().fixed::<i64>("x", [1 << 30])), ErrorKind::WrongLength);
     assert_eq!(kind(Spec::new().fixed_or::<i64>("y", [1 << 40], 0)), ErrorKind::BadSpec);
 }

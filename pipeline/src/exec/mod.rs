@@ -1,12 +1,12 @@
 //! Where things run: work on a pool of threads, and waiting on tokio.
 
 mod block_on;
+mod held_records;
 mod job;
 mod parallel;
 mod per_process;
 mod pool;
 mod runtime;
-mod spare;
 
 use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
@@ -15,12 +15,12 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use feedrace_ops::{Error, Result, error};
 
 pub(crate) use block_on::block_on;
+pub(crate) use held_records::{copy_record, recycle_records};
 pub(crate) use job::{Defer, Work};
 pub(crate) use parallel::Parallel;
 pub use pool::Pool;
 pub(crate) use pool::Workers;
 pub(crate) use runtime::{Spawned, background_runtime};
-pub(crate) use spare::{copy_record, recycle_records};
 
 /// A stage starts no further work while this much is waiting in it.
 pub(crate) const MOST_BYTES_AHEAD: usize = 256 << 20;

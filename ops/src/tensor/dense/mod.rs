@@ -8,9 +8,8 @@ mod select;
 use std::ops::Index;
 
 use ndarray::{Array, ArrayD, ArrayViewD, ArrayViewMutD, Dimension};
-use smallvec::smallvec;
 
-use crate::shape::{Dims, product};
+use crate::shape::{Dims, prepend, product};
 use crate::{Element, Number, Result, Values, element_count, ensure};
 
 const FITS: &str = "the shape was checked against the values";
@@ -70,7 +69,7 @@ impl<T: Element> Dense<T> {
     #[inline]
     pub fn vector(values: impl Into<T::Values>) -> Self {
         let values = values.into();
-        Self { shape: smallvec![values.len()], values }
+        Self { shape: prepend(values.len(), &[]), values }
     }
 
     /// The dimensions, outermost first.

@@ -1,78 +1,24 @@
 //! Vectors whose memory is recycled.
-//!
-//! The allocator hands large blocks back to the kernel, and faulting them in again costs more
-//! than parsing into them.
 
-use std::collections::VecDeque;
+mod shelf;
+mod spare;
+
 use std::fmt;
 use std::ops::{Deref, DerefMut, Range};
-use std::sync::Mutex;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+pub(crate) use self::shelf::Shelf;
+use self::shelf::{MOST_IDLE_BYTES, ThreadMark, allocated, this_thread};
+pub(crate) use self::spare::Spare;
 use crate::element::{BLOCKS_AHEAD, WORD_BITS};
 use crate::simd::{CACHE_LINE, prefetch_shared, vectorized};
 use crate::{Number, Values};
 
-/// The allocator recycles smaller blocks well enough.
-const SMALLEST_KEPT_BYTES: usize = 32 << 10;
-/// Idle bytes, over all element types.
-const MOST_IDLE_BYTES: usize = 256 << 20;
-/// Bounds the search for a fitting vector.
-const MOST_IDLE_PER_TYPE: usize = 256;
+/// Smaller vectors stay with the thread that drops them.
+const SMALLEST_SHARED_BYTES: usize = 32 << 10;
 /// Fits the first level of cache.
 const FILLED_AHEAD_BYTES: usize = 16 << 10;
 /// Blocks of these sizes end before the processor starts to fetch ahead by itself.
 const PREFETCHED_BLOCK_BYTES: Range<usize> = CACHE_LINE..8 << 10;
-
-static IDLE_BYTES: AtomicUsize = AtomicUsize::new(0);
-
-/// Tells threads apart, by the address of a variable that each has.
-type ThreadMark = usize;
-
-fn this_thread() -> ThreadMark {
-    thread_local!(static MARK: u8 = const { 0 });
-    MARK.with(|mark| std::ptr::from_ref(mark).addr())
-}
-
-/// The idle vectors of one element type, oldest first, each with the thread that filled it.
-///
-/// Nobody waits for the lock, so a process that forks while it is held does not hang.
-#[derive(Debug)]
-pub struct Shelf<T>(Mutex<VecDeque<(Vec<T>, ThreadMark)>>);
-
-impl<T> Shelf<T> {
-    pub(crate) const fn new() -> Self {
-        Self(Mutex::new(VecDeque::new()))
-    }
-
-    /// The newest vector that fits, since it is the likeliest to be in cache.
-    /// This thread's own come first, as writing to memory that another core has cached is slow.
-    fn take(&self, capacity: usize, thread: ThreadMark) -> Option<Vec<T>> {
-        let mut idle = self.0.try_lock().ok()?;
-        let fits = capacity..=capacity.saturating_add(capacity / 2);
-        let fits = |(vec, _): &(Vec<T>, _)| fits.contains(&vec.capacity());
-        let own = idle.iter().rposition(|entry| entry.1 == thread && fits(entry));
-        let index = own.or_else(|| idle.iter().rposition(fits))?;
-        let (vec, _) = idle.remove(index)?;
-        IDLE_BYTES.fetch_sub(allocated(&vec), Relaxed);
-        Some(vec)
-    }
-
-    fn put(&self, vec: Vec<T>, filler: ThreadMark) {
-        let Ok(mut idle) = self.0.try_lock() else { return };
-        IDLE_BYTES.fetch_add(allocated(&vec), Relaxed);
-        idle.push_back((vec, filler));
-        while (IDLE_BYTES.load(Relaxed) > MOST_IDLE_BYTES || idle.len() > MOST_IDLE_PER_TYPE)
-            && let Some((oldest, _)) = idle.pop_front()
-        {
-            IDLE_BYTES.fetch_sub(allocated(&oldest), Relaxed);
-        }
-    }
-}
-
-fn allocated<T>(vec: &Vec<T>) -> usize {
-    vec.capacity() * size_of::<T>()
-}
 
 /// A vector of numbers whose memory returns to a bounded pool when it is dropped.
 ///
@@ -111,8 +57,9 @@ impl<T: Number> Buffer<T> {
 
     #[inline]
     fn recycled(capacity: usize) -> Self {
-        if capacity < SMALLEST_KEPT_BYTES / size_of::<T>() {
-            return Vec::with_capacity(capacity).into();
+        if capacity < SMALLEST_SHARED_BYTES / size_of::<T>() {
+            let spare = (capacity > 0).then(|| T::with_spare(|spare| spare.take(capacity)));
+            return spare.flatten().unwrap_or_else(|| Vec::with_capacity(capacity)).into();
         }
         // Rounding up lets the next request of about this size reuse the vector.
         let rounded = || capacity.next_multiple_of(1 << (capacity.ilog2() - 3));
@@ -131,8 +78,12 @@ impl<T: Number> Buffer<T> {
 impl<T: Number> Drop for Buffer<T> {
     #[inline]
     fn drop(&mut self) {
-        if (SMALLEST_KEPT_BYTES..=MOST_IDLE_BYTES / 2).contains(&allocated(&self.vec)) {
-            T::shelf().put(std::mem::take(&mut self.vec), self.filler);
+        let vec = std::mem::take(&mut self.vec);
+        match allocated(&vec) {
+            0 => {}
+            1..SMALLEST_SHARED_BYTES => _ = T::with_spare(|spare| spare.put(vec)),
+            bytes if bytes <= MOST_IDLE_BYTES / 2 => T::shelf().put(vec, self.filler),
+            _ => {}
         }
     }
 }
@@ -333,31 +284,5 @@ impl<T: Number, const N: usize> PartialEq<[T; N]> for Buffer<T> {
 impl<T: Number> fmt::Debug for Buffer<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         self.vec.fmt(f)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_shelf_gives_back_only_a_vector_that_fits() {
-        let shelf = Shelf::<u8>::new();
-        let vec = Vec::with_capacity(1000);
-        let address = vec.as_ptr();
-        shelf.put(vec, 0);
-        assert!(shelf.take(1001, 0).is_none());
-        assert!(shelf.take(100, 0).is_none());
-        assert_eq!(shelf.take(900, 0).map(|vec| vec.as_ptr()), Some(address));
-        assert!(shelf.take(900, 0).is_none());
-    }
-
-    #[test]
-    fn a_full_shelf_forgets_its_oldest_vector() {
-        let shelf = Shelf::<u8>::new();
-        shelf.put(Vec::with_capacity(1000), 0);
-        (0..MOST_IDLE_PER_TYPE).for_each(|_| shelf.put(Vec::with_capacity(10), 0));
-        assert!(shelf.take(1000, 0).is_none());
-        assert!(shelf.take(10, 0).is_some());
     }
 }
