@@ -1,5 +1,7 @@
 //! Two things that safe Rust cannot yet ask of memory: to fetch early, and to copy unaligned.
 
+use crate::{Buffer, Values};
+
 /// Beyond this, the processor has seen the pattern and fetches ahead by itself.
 const PREFETCHED_BYTES: usize = 16 << 10;
 const CACHE_LINE: usize = 64;
@@ -45,11 +47,12 @@ fn prefetch_every(step: usize, start: *const u8, len: usize) {
 
 /// Appends little-endian floats. `memcpy` picks the widest moves at run time, which a loop cannot.
 #[inline(always)]
-pub fn append_floats(floats: &[[u8; 4]], out: &mut Vec<f32>) {
+pub fn append_floats(floats: &[[u8; 4]], out: &mut Buffer<f32>) {
     if cfg!(target_endian = "big") {
         return out.extend(floats.iter().map(|&bytes| f32::from_le_bytes(bytes)));
     }
-    out.reserve(floats.len());
+    out.reserve_elements(floats.len());
+    let out: &mut Vec<f32> = out;
     let spare = out.spare_capacity_mut().as_mut_ptr().cast::<[u8; 4]>();
     // SAFETY: the room was just reserved and is borrowed exclusively, and any four bytes are an
     // `f32`, so the new length covers only initialised values.
@@ -68,7 +71,7 @@ mod tests {
         let bytes: Vec<u8> = (0..=255).cycle().take(600).collect();
         for (start, len) in (0..8).flat_map(|start| (0..140).map(move |len| (start, len))) {
             let floats = &bytes[start..].as_chunks().0[..len];
-            let mut out = vec![f32::from_bits(7)];
+            let mut out = Buffer::from([f32::from_bits(7)]);
             prefetch(bytes.as_ptr(), 10 * bytes.len());
             append_floats(floats, &mut out);
             let twin = floats.iter().map(|&bytes| u32::from_le_bytes(bytes));

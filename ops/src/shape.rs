@@ -34,6 +34,12 @@ pub(crate) fn product(shape: &[usize]) -> Option<usize> {
     isize::try_from(span).is_ok().then_some(if shape.contains(&0) { 0 } else { span })
 }
 
+/// A copy of `shape`.
+#[inline]
+pub(crate) fn copied(shape: &[usize]) -> Dims {
+    shape.split_first().map_or_else(Dims::new, |(&size, rest)| prepend(size, rest))
+}
+
 /// `shape` behind one more leading dimension.
 #[inline]
 pub(crate) fn prepend(size: usize, shape: &[usize]) -> Dims {

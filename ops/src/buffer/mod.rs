@@ -69,6 +69,12 @@ impl<T: Number> Buffer<T> {
         Self { vec, filler }
     }
 
+    #[cold]
+    #[inline(never)]
+    fn grow(&mut self, count: usize) {
+        if self.is_empty() { *self = Self::with_capacity(count) } else { self.reserve(count) }
+    }
+
     /// Takes the vector out of the pool's care, with no copy.
     pub fn into_vec(mut self) -> Vec<T> {
         std::mem::take(&mut self.vec)
@@ -130,10 +136,9 @@ impl<T: Number> Values<T> for Buffer<T> {
 
     #[inline]
     fn reserve_elements(&mut self, count: usize) {
-        if self.vec.is_empty() && self.vec.capacity() < count {
-            *self = Self::with_capacity(count);
+        if self.vec.capacity() - self.vec.len() < count {
+            self.grow(count);
         }
-        self.vec.reserve(count);
     }
 
     #[inline(always)]

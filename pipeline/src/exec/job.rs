@@ -12,6 +12,8 @@ use feedrace_ops::{Error, Result};
 use super::catch;
 use crate::stage::{Chunk, Origin, Pass, Position};
 
+const PREPARED_AHEAD: usize = 3;
+
 /// What a parallel stage does with one element.
 pub(crate) trait Work<T>: Send + Sync + 'static {
     type Output: Send + 'static;
@@ -28,6 +30,10 @@ pub(crate) trait Work<T>: Send + Sync + 'static {
     }
 
     fn apply(&self, scratch: &mut Self::Scratch, element: T) -> Result<Option<Self::Output>>;
+
+    /// Starts to fetch what an element will need, a little before its turn.
+    #[inline(always)]
+    fn prepare(_: &T) {}
 
     /// Takes back the scratch of a finished job.
     fn recycle(&self, _: Self::Scratch) {}
@@ -96,12 +102,15 @@ impl<T: Send + 'static> Job<T> {
         Job { start, weight, len, elements: Elements::Deferred(Box::new(deferred)) }
     }
 
-    /// Removes the next element, doing the work that was deferred. `start` does not follow.
+    /// Removes the next element for `W`, doing the work that was deferred. `start` does not follow.
     #[inline(always)]
-    pub(super) fn pop(&mut self) -> Option<(Result<T>, Origin)> {
+    pub(super) fn pop<W: Work<T>>(&mut self) -> Option<(Result<T>, Origin)> {
         self.len = self.len.checked_sub(1)?;
         match &mut self.elements {
-            Elements::Ready(chunk) => chunk.pop(),
+            Elements::Ready(chunk) => {
+                chunk.peek(PREPARED_AHEAD).into_iter().for_each(W::prepare);
+                chunk.pop()
+            }
             Elements::Deferred(deferred) => deferred.pop(),
         }
     }
@@ -132,7 +141,7 @@ struct Then<T, W: Work<T>> {
 impl<T: Send + 'static, W: Work<T>> Deferred<W::Output> for Then<T, W> {
     fn pop(&mut self) -> Option<(Result<W::Output>, Origin)> {
         let scratch = self.scratch.get_or_insert_with(|| self.step.work.scratch());
-        self.step.apply(scratch, self.input.pop()?)
+        self.step.apply(scratch, self.input.pop::<W>()?)
     }
 
     fn take_front(&mut self, count: usize) -> Job<W::Output> {

@@ -179,7 +179,7 @@ fn run<T: Send + 'static, W: Work<T>>(step: &Step<W>, mut job: Job<T>) -> Outcom
     let stride = (len / 8).clamp(1, LONGEST_STRIDE);
     let mut elapsed = Duration::ZERO;
     while job.len > 0 && elapsed < OVERRUN {
-        for element in std::iter::from_fn(|| job.pop()).take(stride) {
+        for element in std::iter::from_fn(|| job.pop::<W>()).take(stride) {
             if let Some((result, origin)) = step.apply(&mut scratch, element) {
                 output.push(result, origin);
             }

@@ -74,6 +74,12 @@ impl<T> Chunk<T> {
         Some((self.items.pop_front()?, self.origins.pop_front().unwrap_or_default()))
     }
 
+    /// The element at `index`, if there is one and it is good.
+    #[inline(always)]
+    pub(crate) fn peek(&self, index: usize) -> Option<&T> {
+        self.items.get(index)?.as_ref().ok()
+    }
+
     pub(crate) fn weighing(self, weight: usize) -> Self {
         Self { weight, ..self }
     }

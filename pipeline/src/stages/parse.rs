@@ -4,6 +4,7 @@ use std::mem::take;
 use std::sync::{Arc, Mutex};
 
 use feedrace_io::{Parser, Spec, from_record};
+use feedrace_ops::memory::prefetch;
 use feedrace_ops::{Bytes, DType, ElementSpec, Error, Features, Result, error};
 use serde::de::DeserializeOwned;
 
@@ -128,6 +129,9 @@ pub(super) trait Parsable: Send + 'static {
     type Output: Send + 'static;
 
     fn parse(self, parser: &mut Parser) -> Result<Self::Output>;
+
+    /// See [`Work::prepare`]. The parser does this itself for the records of a batch.
+    fn prepare(&self) {}
 }
 
 impl Parsable for Bytes {
@@ -137,6 +141,11 @@ impl Parsable for Bytes {
         let parsed = parser.parse(&self);
         recycle_records([self]);
         parsed
+    }
+
+    #[inline]
+    fn prepare(&self) {
+        prefetch(self.as_ptr(), self.len());
     }
 }
 
@@ -163,6 +172,11 @@ impl<T: Parsable> Work<T> for Parsers {
     #[inline]
     fn apply(&self, parser: &mut Result<Parser>, element: T) -> Result<Option<T::Output>> {
         element.parse(parser.as_mut().map_err(|error| error.clone())?).map(Some)
+    }
+
+    #[inline(always)]
+    fn prepare(element: &T) {
+        element.prepare();
     }
 
     fn recycle(&self, parser: Result<Parser>) {

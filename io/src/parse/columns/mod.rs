@@ -10,6 +10,7 @@ use std::mem::take;
 
 use bytes::Bytes;
 use feedrace_ops::{Buffer, DType, Dense, Element, Error, Result, Stacking, Tensor, Values, error};
+use smallvec::SmallVec;
 
 use super::scan::Tile;
 use super::stored::Stored;
@@ -27,8 +28,15 @@ pub(super) struct Batch {
 
 impl Batch {
     /// The shape of a tensor in which each record has the shape `inner`.
-    fn shape(self, inner: &[usize]) -> smallvec::SmallVec<[usize; 8]> {
-        self.batched.then_some(self.rows).into_iter().chain(inner.iter().copied()).collect()
+    #[inline]
+    fn shape(self, inner: &[usize]) -> SmallVec<[usize; 4]> {
+        match (self.batched, inner) {
+            (false, []) => SmallVec::new(),
+            (true, []) => SmallVec::from_buf_and_len([self.rows; 4], 1),
+            _ => {
+                self.batched.then_some(self.rows).into_iter().chain(inner.iter().copied()).collect()
+            }
+        }
     }
 }
 

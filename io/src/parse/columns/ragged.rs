@@ -77,11 +77,9 @@ impl<T: Storable> Rows<T> {
         in_steps: bool,
     ) -> Self {
         let mut partitions: Vec<_> = partitions.into_iter().collect();
-        let mut shape = vec![0];
-        while let Some(&Partition::UniformRowLength(length)) = partitions.last() {
-            shape.insert(1, length);
-            partitions.pop();
-        }
+        let (levels, inner) = Partition::split_inner_shape(&partitions);
+        partitions.truncate(levels);
+        let shape = [&[0], inner.as_slice()].concat();
         let level = |partition| Level {
             partition,
             splits: Splits::default(),
@@ -112,10 +110,17 @@ impl<T: Storable> Rows<T> {
     }
 
     /// A dense tensor if there is no ragged level, and otherwise a ragged one.
+    #[inline]
     fn take(&mut self, batch: Batch) -> Result<Typed<T>> {
         let values = self.values.finish(batch);
-        self.shape[0] = values.len() / self.shape[1..].iter().product::<usize>();
-        let flat = Dense::<T>::new(&self.shape, values)?;
+        let flat = if let [rows, inner @ ..] = self.shape.as_mut_slice()
+            && !inner.is_empty()
+        {
+            *rows = values.len() / inner.iter().product::<usize>();
+            Dense::<T>::new(&self.shape, values)?
+        } else {
+            Dense::vector(values)
+        };
         let splits: Vec<_> = self.splits(batch).map(|splits| splits.finish(batch)).collect();
         Ok(match splits.is_empty() {
             true => Typed::Dense(flat),

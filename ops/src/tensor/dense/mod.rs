@@ -9,7 +9,7 @@ use std::ops::Index;
 
 use ndarray::{Array, ArrayD, ArrayViewD, ArrayViewMutD, Dimension};
 
-use crate::shape::{Dims, prepend, product};
+use crate::shape::{Dims, copied, prepend, product};
 use crate::{Element, Number, Result, Values, element_count, ensure};
 
 const FITS: &str = "the shape was checked against the values";
@@ -44,7 +44,7 @@ impl<T: Element> Dense<T> {
         let (shape, values) = (shape.as_ref(), values.into());
         let count = values.len();
         ensure!(product(shape) == Some(count), WrongShape, "{count} values do not fill {shape:?}");
-        Ok(Self { shape: shape.iter().copied().collect(), values })
+        Ok(Self { shape: copied(shape), values })
     }
 
     /// A tensor of `shape` full of `value`.
