@@ -246,10 +246,12 @@ impl Features {
         })
     }
 
-    pub(crate) fn for_each_mut(&mut self, mut visit: impl FnMut(&str, &mut Value, &mut Stacking)) {
+    pub(crate) fn entries_mut(
+        &mut self,
+    ) -> impl Iterator<Item = (&str, &mut Value, &mut Stacking)> {
         self.entries
             .iter_mut()
-            .for_each(|entry| visit(&entry.name, &mut entry.value, &mut entry.stacking));
+            .map(|entry| (entry.name.as_str(), &mut entry.value, &mut entry.stacking))
     }
 
     fn search(&self, name: &str) -> Result<usize, usize> {

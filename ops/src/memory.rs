@@ -4,7 +4,7 @@ use crate::{Buffer, Values};
 
 /// Beyond this, the processor has seen the pattern and fetches ahead by itself.
 const PREFETCHED_BYTES: usize = 16 << 10;
-const CACHE_LINE: usize = 64;
+pub(crate) const CACHE_LINE: usize = 64;
 const PAGE: usize = 4096;
 
 /// Starts moving the cache line at `address`, which need not be valid, to this core.

@@ -25,16 +25,23 @@ pub fn append_row_ids(ids: &[i64], items: usize, splits: &mut Vec<i64>) -> Resul
     }
     let (first, mut end) = (splits.len() - 1, splits[splits.len() - 1]);
     let rows = ids.last().map_or(0, |&id| id as u64 + 1);
-    ensure!(
-        rows.saturating_add(first as u64) <= end as u64 + (items + MAX_EMPTY_ROWS) as u64,
-        Limit,
-        "value_rowids asks for {rows} rows; a tensor may have at most {MAX_EMPTY_ROWS} more rows than items"
-    );
+    check_rows(rows.saturating_add(first as u64), end as usize + items)?;
     for row in ids.chunk_by(i64::eq) {
         splits.resize(first + 1 + row[0] as usize, end);
         end += row.len() as i64;
         splits.push(end);
     }
+    Ok(())
+}
+
+/// Checks a row count that a shape or a row id has asked for, and that no stored data vouches for.
+#[inline]
+pub(crate) fn check_rows(rows: u64, items: usize) -> Result<()> {
+    ensure!(
+        rows <= (items + MAX_EMPTY_ROWS) as u64,
+        Limit,
+        "{rows} rows are asked for {items} items; at most {MAX_EMPTY_ROWS} more rows than items are allowed"
+    );
     Ok(())
 }
 

@@ -1,7 +1,7 @@
 //! Batching in which the dimensions that may differ become ragged.
 
 use crate::{
-    Buffer, Dense, Element, ElementSpec, Features, Ragged, Result, Stacking, Tensor, Typed, Value,
+    Dense, Element, ElementSpec, Features, Ragged, Result, Stacking, Tensor, Typed, Value,
     with_typed,
 };
 
@@ -15,15 +15,12 @@ fn varying_rank(spec: &ElementSpec, rank: usize) -> usize {
 
 impl<T: Element> Dense<T> {
     /// The same elements with `levels` ragged levels, at least one and fewer than the rank.
-    fn with_ragged_levels(self, levels: usize) -> Ragged<T> {
-        let Self { mut shape, values } = self;
-        let mut splits = Vec::with_capacity(levels);
-        for _ in 0..levels {
-            let rows = shape.remove(0);
-            splits.push((0..=rows).map(|row| (row * shape[0]) as i64).collect::<Buffer<_>>());
-            shape[0] *= rows;
-        }
-        Ragged { splits, flat: Self { shape, values } }
+    fn with_ragged_levels(self, levels: usize) -> Result<Ragged<T>> {
+        (1..levels).try_fold(Ragged::from_dense(self)?, |mut outer, _| {
+            let inner = Ragged::from_dense(outer.flat)?;
+            outer.splits.extend(inner.splits);
+            Ok(Ragged { splits: outer.splits, flat: inner.flat })
+        })
     }
 }
 
@@ -36,8 +33,10 @@ impl<T: Element> Ragged<T> {
         if varying < 2 {
             return Self::stack_dense(&items.iter().collect::<Vec<_>>());
         }
-        let items: Vec<_> =
-            items.into_iter().map(|item| item.with_ragged_levels(varying - 1)).collect();
+        let items: Vec<_> = items
+            .into_iter()
+            .map(|item| item.with_ragged_levels(varying - 1))
+            .collect::<Result<_>>()?;
         Self::stack(&items.iter().collect::<Vec<_>>())
     }
 }
@@ -45,26 +44,29 @@ impl<T: Element> Ragged<T> {
 impl Features {
     /// Makes stacking turn ragged every dense dimension up to the last that `spec` leaves unknown.
     #[doc(hidden)]
-    pub fn vary(&mut self, spec: &ElementSpec) {
-        self.for_each_mut(|name, value, stacking| {
+    pub fn vary(&mut self, spec: &ElementSpec) -> Result<()> {
+        self.entries_mut().try_for_each(|(name, value, stacking)| {
             let spec = spec.get(name).unwrap_or(&ElementSpec::Unknown);
             match value {
                 Value::Group(group) => group.vary(spec),
-                Value::Tensor(tensor) => vary_tensor(tensor, stacking, spec),
+                Value::Tensor(tensor) => {
+                    vary_tensor(tensor, stacking, spec).map_err(|e| e.in_feature(name))
+                }
             }
-        });
+        })
     }
 }
 
-fn vary_tensor(tensor: &mut Tensor, stacking: &mut Stacking, spec: &ElementSpec) {
+fn vary_tensor(tensor: &mut Tensor, stacking: &mut Stacking, spec: &ElementSpec) -> Result<()> {
     with_typed!(tensor, typed => if let Typed::Dense(dense) = typed {
         match varying_rank(spec, dense.rank()) {
             0 => {}
             1 => *stacking = Stacking::Ragged,
             varying => {
                 let dense = std::mem::replace(dense, Vec::new().into());
-                *typed = Typed::Ragged(dense.with_ragged_levels(varying - 1));
+                *typed = Typed::Ragged(dense.with_ragged_levels(varying - 1)?);
             }
         }
-    })
+    });
+    Ok(())
 }

@@ -168,6 +168,11 @@ impl<T: Element> Dense<T> {
 }
 
 impl<T: Element> Ragged<T> {
+    /// The shape, in which ragged dimensions are unknown.
+    pub fn partial_shape(&self) -> Shape {
+        self.iter_rows().0.shape()
+    }
+
     /// Borrows each outermost row in turn.
     pub fn iter_rows(&self) -> Rows<'_, T> {
         Rows::new(self.flat_values(), self.nested_row_splits(), self.row_count())

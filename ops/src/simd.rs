@@ -2,7 +2,7 @@
 
 use fearless_simd::{Level, dispatch};
 
-pub(crate) const CACHE_LINE: usize = 64;
+pub(crate) use crate::memory::CACHE_LINE;
 
 /// Runs `work` with the widest vectors that the processor has.
 ///

@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use ndarray::{ArrayBase, Data, Dimension};
 
-use crate::{Dense, Element, Result, Row, Values};
+use crate::{DType, Dense, Element, Result, Row, Values};
 
 /// What can be written to a [`TensorArray`](crate::TensorArray) or a [`Variable`](crate::Variable).
 ///
@@ -60,6 +60,18 @@ impl<'a, T: Element> Parts<'a, T> {
         match &self.elements {
             Elements::Slice(slice) => slice.len(),
             Elements::Stored(_, range) => range.len(),
+        }
+    }
+
+    /// The bytes of the strings, in a tensor of byte strings.
+    #[inline]
+    pub(crate) fn string_bytes(&self) -> usize {
+        match &self.elements {
+            _ if T::DTYPE != DType::Bytes => 0,
+            Elements::Slice(slice) => slice.iter().map(|string| size_of_val(string.item())).sum(),
+            Elements::Stored(values, range) => {
+                range.clone().map(|at| size_of_val(values.at(at))).sum()
+            }
         }
     }
 

@@ -1,12 +1,10 @@
 //! State that lasts across elements and calls.
 
-use std::ops::AddAssign;
-
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::shape::prepend;
-use crate::{Dense, Element, Number, Result, Shape, TensorLike, Values, ensure, error};
+use crate::shape::{prepend, product};
+use crate::{Dense, Element, Numeric, Result, Shape, TensorLike, Values, ensure, error};
 
 /// A tensor that you own and change in place, as `tf.Variable` is.
 ///
@@ -45,9 +43,13 @@ impl<T: Element> Variable<T> {
     }
 
     /// A variable with no rows yet, to [`append`](Self::append) rows of this shape to.
+    ///
+    /// # Panics
+    ///
+    /// If one row has more elements than can be indexed.
     pub fn growing(row_shape: impl AsRef<[usize]>) -> Self {
-        let value = Dense { shape: prepend(0, row_shape.as_ref()), values: T::Values::default() };
-        Self { value, is_growing: true }
+        let value = Dense::new(prepend(0, row_shape.as_ref()), T::Values::default());
+        Self { value: value.expect("a row can be indexed"), is_growing: true }
     }
 
     /// The current value.
@@ -99,13 +101,17 @@ impl<T: Element> Variable<T> {
         ensure!(self.is_growing, WrongShape, "only a `Variable::growing` can be appended to");
         let own = &self.value.shape[1..];
         ensure!(own.iter().eq(row), WrongShape, "expected rows of shape {own:?}, found {row:?}");
-        self.value.shape[0] += rows;
+        let shape = prepend(self.value.shape[0].saturating_add(rows), own);
+        ensure!(product(&shape).is_some(), Limit, "shape {shape:?} is too large to index");
+        self.value.shape = shape;
         Ok(())
     }
 }
 
-impl<T: Number + AddAssign> Variable<T> {
-    /// Adds a tensor that broadcasts to the variable's shape, element by element, as `+=` does.
+impl<T: Numeric> Variable<T> {
+    /// Adds a tensor that broadcasts to the variable's shape, element by element.
+    ///
+    /// Integers wrap, as in TensorFlow.
     pub fn add(&mut self, addend: impl TensorLike<T>) -> Result<()> {
         addend.with_parts(|parts| {
             let (own, dims) = (&mut self.value, parts.dims);
@@ -114,7 +120,7 @@ impl<T: Number + AddAssign> Variable<T> {
                 own.as_mut_slice()
                     .iter_mut()
                     .zip(addends)
-                    .for_each(|(sum, &addend)| *sum += addend);
+                    .for_each(|(sum, &addend)| *sum = sum.wrapping_sum(addend));
                 return Ok(());
             }
             let addends =
@@ -122,7 +128,7 @@ impl<T: Number + AddAssign> Variable<T> {
             let misfit =
                 || error!(WrongShape, "shape {dims:?} does not broadcast to {:?}", own.shape());
             let addends = addends.broadcast(own.shape()).ok_or_else(misfit)?;
-            own.view_mut().zip_mut_with(&addends, |sum, &addend| *sum += addend);
+            own.view_mut().zip_mut_with(&addends, |sum, &addend| *sum = sum.wrapping_sum(addend));
             Ok(())
         })
     }

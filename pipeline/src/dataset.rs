@@ -37,6 +37,8 @@ pub(crate) struct Outline {
     /// The stages that affect the output, with their arguments. A checkpoint must match them.
     pub(crate) stages: Vec<String>,
     pub(crate) element: Arc<ElementSpec>,
+    /// The last spec that was given, even if a closure has made it unknown since.
+    pub(crate) last_known: Arc<ElementSpec>,
     /// What the specs show to be wrong, so that no pass need start.
     pub(crate) fault: Option<Error>,
     pub(crate) pool: Option<Pool>,
@@ -160,6 +162,9 @@ impl<T: Send + 'static> Dataset<T> {
     /// Says what the elements are.
     pub(crate) fn giving(mut self, element: impl Into<Arc<ElementSpec>>) -> Self {
         self.outline.element = element.into();
+        if *self.outline.element != ElementSpec::Unknown {
+            self.outline.last_known = self.outline.element.clone();
+        }
         self
     }
 

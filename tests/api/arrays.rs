@@ -81,6 +81,13 @@ fn growing_past_the_limit_is_an_error_that_changes_nothing() {
     assert_eq!(far.write(1 << 40, 1.0).unwrap_err().kind(), ErrorKind::Limit);
     assert_eq!(far.write(usize::MAX, 1.0).unwrap_err().kind(), ErrorKind::Limit);
     assert_eq!((far.size(), far.slot_shape()), (0, Shape::unknown()));
+    assert!(
+        TensorArray::<f32>::new(100).element_shape([100]).with_byte_limit(2048).stack().is_err()
+    );
+    let mut strings = small::<Bytes>();
+    assert!(strings.push(Bytes::from(vec![0; 20_000])).is_err());
+    assert!(strings.scatter(&[0, 1], &Dense::vector([vec![0; 20_000], vec![]])).is_err());
+    assert_eq!(strings.size(), 0);
     let huge = TensorArray::<f32>::new(usize::MAX).element_shape([1]);
     assert!(huge.stack().is_err() && huge.concat().is_err());
 }

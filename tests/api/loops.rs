@@ -46,6 +46,8 @@ fn nested_loops_and_branches_nest_their_names() {
         trace.to_string(),
         "map/row                  0  [1]\nmap/row                  1  [2]\nmap/fold/cond/large    1.1  []\n"
     );
+    let (_, trace) = scope.trace(|| scope.name("x", (vec![1, 2, 3], &[0.5][..], Some(1))));
+    assert!(trace.shapes("x").eq(&[shape![3], shape![1], Shape::unknown()]));
     assert!(scope.trace(|| ()).1.entries().is_empty());
 }
 
@@ -82,6 +84,11 @@ fn row_loops_take_dense_ragged_and_empty_rows() {
         Dense::<i64>::new([3, 2], [3, 1, 5, 2, 6, 3]).unwrap()
     );
     assert_eq!(scope.scan::<_, i64, _>(0..0, [0, 0], add).unwrap().shape(), [0, 2]);
+    let declared = scope.growing_array::<i64>().element_shape([3]);
+    assert_eq!(
+        scope.map_fn_into(declared, 0..0, |n| Ok([n; 3])).unwrap().stack().unwrap().shape(),
+        [0, 3]
+    );
     assert_eq!(scope.map_fn(0..0_i64, Ok).unwrap(), Dense::<i64>::zeros([0]).unwrap());
 }
 
@@ -167,9 +174,25 @@ fn a_checkpoint_holds_the_state_so_that_little_is_replayed() {
 }
 
 #[test]
+fn a_state_that_serde_would_change_still_resumes_exactly() {
+    let nested =
+        Dataset::range(0..20_000).transform_with(None::<Option<i64>>, "mark", |seen, _, _| {
+            Ok(seen.replace(None).is_some())
+        });
+    let mut unbroken = nested.iter();
+    for _ in 0..20 {
+        unbroken.nth(900);
+        assert!(nested.resume_iter(&unbroken.checkpoint().unwrap()).unwrap().all(Result::unwrap));
+        let position =
+            serde_json::to_value(unbroken.checkpoint().unwrap()).unwrap()["position"].take();
+        assert!(position["skip"].as_u64() > Some(900));
+    }
+}
+
+#[test]
 fn snapshots_of_a_growing_state_do_not_make_appending_quadratic() {
     static SAVED: AtomicUsize = AtomicUsize::new(0);
-    #[derive(Clone, Deserialize)]
+    #[derive(Clone, PartialEq, Deserialize)]
     struct Counted(Variable<i64>);
     impl Serialize for Counted {
         fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {

@@ -104,10 +104,13 @@ fn batches_are_what_their_spec_says() {
     );
     assert_eq!(all(&grids.ragged_batch(2))[0].ragged_rank(), 3);
 
+    let hollow = Dataset::from_iter([Dense::<u8>::zeros([1 << 40, 0]).unwrap()]);
+    assert_eq!(only_error(&hollow.ragged_batch(1)).kind(), ErrorKind::Limit);
+
     let record = Example::new().with("x", [1, 2]).to_bytes();
     let parsed = Dataset::from_iter([record]).parse(Spec::new().ragged::<i64>("x", []));
     let (own, same) = (parsed.element_spec().unwrap().clone(), parsed.map(|features| features));
     check(same.clone().ensure_spec(own).batch(2), "{x: ragged int64 [?, ?]}");
     let plain = ElementSpec::features().with("x", TensorSpec::dense::<i64>(shape![_]));
-    check(same.ensure_spec(plain).batch(2), "{x: dense int64 [?, ?]}");
+    check(same.ensure_spec(plain).batch(2), "{x: ragged int64 [?, ?]}");
 }

@@ -4,7 +4,9 @@ use std::borrow::Cow;
 
 use super::TensorArray;
 use crate::shape::{Dims, prepend};
-use crate::{Buffer, Dense, Element, Ragged, Result, Shape, Values, element_count, ensure, error};
+use crate::{
+    Buffer, Dense, Element, Error, Ragged, Result, Shape, Values, element_count, ensure, error,
+};
 
 impl<T: Element> TensorArray<T> {
     /// All slots as one tensor, with a new first dimension.
@@ -62,8 +64,10 @@ impl<T: Element> TensorArray<T> {
     pub fn stack_ragged(&self) -> Result<Ragged<T>> {
         let (size, declared) = (self.size(), self.slot_shape());
         let has_gaps = (0..size).any(|index| self.slots.get(index).is_none());
-        let zeros = if has_gaps { self.zero_dims(0..size)? } else { Dims::new() };
-        self.slots.check_room(size, size, 0)?;
+        self.slots.check_size(size, 0, size)?;
+        let unwritten = |error: Error| error.context("an unwritten slot has no shape");
+        let zeros =
+            if has_gaps { self.zero_dims(0..size).map_err(unwritten)? } else { Dims::new() };
         let dims_at = |index| self.slots.get(index).map_or(zeros.as_slice(), |parts| parts.dims);
 
         let is_scalar =
@@ -76,7 +80,7 @@ impl<T: Element> TensorArray<T> {
         let first = (size > 0).then(|| dims_at(0)[1..].to_vec());
         let row =
             first.or_else(|| declared.of_row().known()).ok_or_else(|| unknown_shape(&declared))?;
-        let mut splits = Buffer::with_capacity(size + 1);
+        let mut splits = Buffer::<i64>::with_capacity(size + 1);
         splits.push(0);
         for index in 0..size {
             let (dims, end) = (dims_at(index), splits[index]);
@@ -86,7 +90,7 @@ impl<T: Element> TensorArray<T> {
                 "slot {index} has shape {dims:?}, and slot 0 {:?}",
                 dims_at(0)
             );
-            splits.push(end + dims[0] as i64);
+            splits.push(end.saturating_add(dims[0] as i64));
         }
         let shape = prepend(splits[size] as usize, &row);
         Ragged::from_row_splits(self.join(0..size, shape, zeros.iter().product())?, splits)
@@ -96,7 +100,7 @@ impl<T: Element> TensorArray<T> {
         &self,
         indices: impl ExactSizeIterator<Item = usize> + Clone,
     ) -> Result<Dense<T>> {
-        self.slots.check_room(indices.len(), indices.len(), 0)?;
+        self.slots.check_size(indices.len(), 0, indices.len())?;
         let dims = self.zero_dims(indices.clone())?;
         self.join(indices.clone(), prepend(indices.len(), &dims), dims.iter().product())
     }
@@ -108,7 +112,9 @@ impl<T: Element> TensorArray<T> {
         shape: Dims,
         zeros: usize,
     ) -> Result<Dense<T>> {
-        let mut values = T::Values::with_capacity(element_count(&shape)?);
+        let count = element_count(&shape)?;
+        self.slots.check_size(self.size(), count, 0)?;
+        let mut values = T::Values::with_capacity(count);
         for index in indices {
             match self.slots.get(index) {
                 Some(parts) => parts.append_to(&mut values),
@@ -137,7 +143,7 @@ impl<T: Element> TensorArray<T> {
     }
 }
 
-fn unknown_shape(declared: &Shape) -> crate::Error {
+fn unknown_shape(declared: &Shape) -> Error {
     error!(
         WrongShape,
         "no slot has been written to tell the shape, and `element_shape` is only {declared}"

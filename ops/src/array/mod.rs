@@ -178,10 +178,13 @@ impl<T: Element> TensorArray<T> {
             indices.len()
         );
         self.check_shape(dims)?;
-        // The highest goes first: it is the one write that can fail, and it makes room for all.
+        // The highest goes first, and makes room for all, so that no later write can fail.
         let highest = indices.iter().enumerate().max_by_key(|&(_, index)| index);
+        if let Some((_, &highest)) = highest {
+            self.check_writable(highest)?;
+            self.slots.check_scatter(highest, &rows.part(rows.shape(), 0, count))?;
+        }
         for (row, &index) in highest.into_iter().chain(indices.iter().enumerate()) {
-            self.check_writable(index)?;
             self.slots.set(index, &rows.part(dims, row, 1))?;
         }
         self.infer(dims);
@@ -248,6 +251,7 @@ impl<T: Element> TensorArray<T> {
         self.check_readable(index)?;
         match self.slots.get(index) {
             Some(parts) => Ok(parts.to_dense()),
+            None if let Some(dims) = self.slots.shared_dims() => Dense::zeros(dims),
             None => Dense::zeros(self.zero_dims(0..self.size())?),
         }
     }

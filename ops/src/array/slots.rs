@@ -146,14 +146,15 @@ impl<T: Element> Slots<T> {
     pub(super) fn set(&mut self, index: usize, value: &Parts<'_, T>) -> Result<()> {
         let len = self.len.max(index.saturating_add(1));
         let can_overwrite = self.stacked.values.as_elements().is_some();
-        let stays_grid = self.layout != Layout::Table
-            && self.shared_dims().is_none_or(|dims| dims.iter().eq(value.dims))
-            && (can_overwrite || index >= self.written.len());
-        let (per_slot, added) = match stays_grid {
-            true => (1, (len - self.written.len()).saturating_mul(value.len())),
-            false => (size_of::<Extent>(), value.len()),
-        };
-        self.check_room(len, len.saturating_mul(per_slot), added)?;
+        let stays_grid =
+            self.is_grid_for(value.dims) && (can_overwrite || index >= self.written.len());
+        if stays_grid {
+            // Rows of no elements still count, so that the stacked shape stays one that can be indexed.
+            let row = value.dims.iter().fold(1_usize, |row, &size| row.saturating_mul(size.max(1)));
+            self.check_growth(len, 1, (len - self.written.len()).saturating_mul(row), value)?;
+        } else {
+            self.check_growth(len, size_of::<Extent>(), value.len(), value)?;
+        }
         if stays_grid {
             self.set_in_grid(index, if can_overwrite { len } else { index + 1 }, value);
         } else {
@@ -163,11 +164,39 @@ impl<T: Element> Slots<T> {
         Ok(())
     }
 
-    /// Checks that `len` slots, which take `bookkeeping` bytes, may have `added` more elements.
-    pub(super) fn check_room(&self, len: usize, bookkeeping: usize, added: usize) -> Result<()> {
-        let added = added.saturating_mul(size_of::<T>().min(size_of::<u64>()));
-        let bytes =
-            bookkeeping.saturating_add(added).saturating_add(self.stacked.values.byte_size());
+    #[inline]
+    fn is_grid_for(&self, dims: &[usize]) -> bool {
+        self.layout != Layout::Table && self.shared_dims().is_none_or(|own| own.iter().eq(dims))
+    }
+
+    /// Checks that once the slot at `highest` is set, setting any below it to `rows` cannot fail.
+    pub(super) fn check_scatter(&self, highest: usize, rows: &Parts<'_, T>) -> Result<()> {
+        if self.stacked.values.as_elements().is_some() && self.is_grid_for(&rows.dims[1..]) {
+            return Ok(());
+        }
+        // The highest row is written twice.
+        let len = self.len.max(highest.saturating_add(1));
+        self.check_growth(len, size_of::<Extent>(), 2 * rows.len() + rows.string_bytes() / 8, rows)
+    }
+
+    /// Checks that there may be `len` slots of `per_slot` bytes, and `added` more elements.
+    #[inline]
+    fn check_growth(
+        &self,
+        len: usize,
+        per_slot: usize,
+        added: usize,
+        value: &Parts<'_, T>,
+    ) -> Result<()> {
+        let held = self.stacked.values.byte_size() + value.string_bytes();
+        self.check_size(len, added, len.saturating_mul(per_slot).saturating_add(held))
+    }
+
+    /// Checks that `elements` elements and `other_bytes` more, for `len` slots, fit the limit.
+    #[inline]
+    pub(super) fn check_size(&self, len: usize, elements: usize, other_bytes: usize) -> Result<()> {
+        // A byte string takes the eight bytes of its offset, and its own are counted apart.
+        let bytes = elements.saturating_mul(size_of::<T>().min(8)).saturating_add(other_bytes);
         let limit = self.byte_limit;
         ensure!(
             bytes <= limit,

@@ -4,7 +4,9 @@ use super::{LoopState, Scope, ScopedArray};
 use crate::{Dense, Element, Ragged, Result, TensorLike};
 
 impl Scope {
-    /// Applies `f` to each row, and stacks the results. No rows give a tensor of shape `[0]`.
+    /// Applies `f` to each row, and stacks the results.
+    ///
+    /// No rows give a tensor of shape `[0]`; to declare another, use [`map_fn_into`](Self::map_fn_into).
     ///
     /// ```
     /// use feedrace::{Ragged, Scope};
@@ -18,13 +20,32 @@ impl Scope {
     pub fn map_fn<R, T: Element, V: TensorLike<T>>(
         &self,
         rows: impl IntoIterator<Item = R>,
-        mut f: impl FnMut(R) -> Result<V>,
+        f: impl FnMut(R) -> Result<V>,
     ) -> Result<Dense<T>> {
         let rows = rows.into_iter();
-        let mut results = self.array_for(&rows);
-        let count = self
-            .over("map", rows, 0, |index, row| results.write(index, f(row)?).map(|()| index + 1))?;
-        if count == 0 { Dense::zeros([0]) } else { results.into_stacked() }
+        let results = self.map_fn_into(self.array_for(&rows), rows, f)?;
+        if results.size() == 0 { Dense::zeros([0]) } else { results.into_stacked() }
+    }
+
+    /// Writes what `f` makes of each row to the slot of that number, and gives the array back.
+    ///
+    /// ```
+    /// let scope = feedrace::Scope::new();
+    /// let triples = scope.growing_array::<i64>().element_shape([3]);
+    /// let triples = scope.map_fn_into(triples, 0..0, |n| Ok([n; 3]))?;
+    /// assert_eq!(triples.into_stacked()?.shape(), [0, 3]);
+    /// # feedrace::Result::<()>::Ok(())
+    /// ```
+    #[inline]
+    pub fn map_fn_into<'scope, R, T: Element, V: TensorLike<T>>(
+        &self,
+        mut results: ScopedArray<'scope, T>,
+        rows: impl IntoIterator<Item = R>,
+        mut f: impl FnMut(R) -> Result<V>,
+    ) -> Result<ScopedArray<'scope, T>> {
+        let write = |index, row| results.write(index, f(row)?).map(|()| index + 1);
+        self.over("map", rows.into_iter(), 0, write)?;
+        Ok(results)
     }
 
     /// As [`map_fn`](Self::map_fn), for results that differ in their first dimension.
@@ -39,10 +60,9 @@ impl Scope {
     pub fn map_fn_ragged<R, T: Element, V: TensorLike<T>>(
         &self,
         rows: impl IntoIterator<Item = R>,
-        mut f: impl FnMut(R) -> Result<V>,
+        f: impl FnMut(R) -> Result<V>,
     ) -> Result<Ragged<T>> {
-        let mut results = self.growing_array().infer_shape(false);
-        self.over("map", rows.into_iter(), (), |(), row| results.push(f(row)?))?;
+        let results = self.map_fn_into(self.growing_array().infer_shape(false), rows, f)?;
         if results.size() == 0 {
             return Ok(Ragged::from_rows::<[T; 0]>([]));
         }
@@ -69,7 +89,8 @@ impl Scope {
     ) -> Result<Dense<T>> {
         let rows = rows.into_iter();
         let shape = initial.with_parts(|parts| Ok(crate::Shape::from(parts.dims)))?;
-        let (mut states, mut count) = (self.array_for(&rows).element_shape(shape), 0);
+        let (mut states, mut count) =
+            (self.array_for(&rows).element_shape(shape).infer_shape(false), 0);
         self.over("scan", rows, initial, |state, row| {
             let state = f(state, row)?;
             states.write_borrowed(count, &state)?;

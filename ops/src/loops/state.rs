@@ -1,13 +1,11 @@
 //! What a loop can carry, and the rule for its shapes.
 
-use std::iter::repeat_n;
-
 use ndarray::{ArrayBase, Dimension, RawData};
 
 use super::ScopedArray;
 use crate::{
     Bytes, Dense, Element, Features, Ragged, ResolvedShape, Result, Row, Shape, Sparse, Tensor,
-    TensorArray, Typed, Variable, bf16, error, f16, shape, with_typed,
+    TensorArray, Variable, bf16, error, f16, shape,
 };
 
 /// The shape that one loop variable must keep.
@@ -51,7 +49,7 @@ impl ShapeInvariant {
 /// A loop variable, or a tuple of them.
 ///
 /// Tensors have their shape, in which ragged dimensions are unknown. A TensorArray checks its own
-/// slots, and has an unknown shape. Anything else counts as a scalar, a [`Shape`] too; a type of
+/// slots, and has an unknown shape. Anything else counts as a scalar, a [`Shape`] or a `Vec` too; a type of
 /// your own needs only an empty `impl`.
 ///
 /// ```
@@ -72,6 +70,12 @@ pub trait LoopState {
     fn for_each_shape(&self, visit: &mut impl FnMut(Shape)) {
         visit(shape![]);
     }
+
+    /// The same for a trace, which also tells what it can of values that a loop leaves unchecked.
+    #[doc(hidden)]
+    fn for_each_traced_shape(&self, visit: &mut impl FnMut(Shape)) {
+        self.for_each_shape(visit);
+    }
 }
 
 macro_rules! scalars {
@@ -79,12 +83,26 @@ macro_rules! scalars {
 }
 
 scalars!(bool, char, i8, i16, i32, i64, i128, isize, u8, u16, u32, u64, u128, usize, ());
-scalars!(f16, bf16, f32, f64, Bytes, String, str, Shape, ResolvedShape, Features);
+scalars!(f16, bf16, f32, f64, Bytes, String, str, Shape, ResolvedShape);
 
-impl<T> LoopState for Option<T> {}
-impl<T> LoopState for Vec<T> {}
-impl<T> LoopState for [T] {}
-impl<T, const N: usize> LoopState for [T; N] {}
+macro_rules! unchecked {
+    ($([$($generics:tt)*] $type:ty: |$own:pat_param| $shape:expr;)*) => {$(
+        impl<$($generics)*> LoopState for $type {
+            fn for_each_traced_shape(&self, visit: &mut impl FnMut(Shape)) {
+                let $own = self;
+                visit($shape);
+            }
+        }
+    )*};
+}
+
+unchecked! {
+    [T] Vec<T>: |list| [list.len()].into();
+    [T] [T]: |list| [list.len()].into();
+    [T, const N: usize] [T; N]: |_| [N].into();
+    [T] Option<T>: |_| Shape::unknown();
+    [] Features: |_| Shape::unknown();
+}
 
 macro_rules! tensors {
     ($([$($generics:tt)*] $type:ty: $changes:literal, |$own:pat_param| $shape:expr;)*) => {$(
@@ -118,6 +136,10 @@ impl<S: LoopState + ?Sized> LoopState for &S {
     fn for_each_shape(&self, visit: &mut impl FnMut(Shape)) {
         S::for_each_shape(self, visit);
     }
+
+    fn for_each_traced_shape(&self, visit: &mut impl FnMut(Shape)) {
+        S::for_each_traced_shape(self, visit);
+    }
 }
 
 macro_rules! tuples {
@@ -129,6 +151,10 @@ macro_rules! tuples {
             fn for_each_shape(&self, visit: &mut impl FnMut(Shape)) {
                 $(self.$index.for_each_shape(visit);)+
             }
+
+            fn for_each_traced_shape(&self, visit: &mut impl FnMut(Shape)) {
+                $(self.$index.for_each_traced_shape(visit);)+
+            }
         }
     )*};
 }
@@ -137,24 +163,4 @@ tuples! {
     (A 0) (A 0, B 1) (A 0, B 1, C 2) (A 0, B 1, C 2, D 3) (A 0, B 1, C 2, D 3, E 4)
     (A 0, B 1, C 2, D 3, E 4, F 5) (A 0, B 1, C 2, D 3, E 4, F 5, G 6)
     (A 0, B 1, C 2, D 3, E 4, F 5, G 6, H 7)
-}
-
-impl<T: Element> Ragged<T> {
-    /// The shape, in which ragged dimensions are unknown.
-    pub fn partial_shape(&self) -> Shape {
-        let inner = self.flat_values().shape()[1..].iter().copied().map(Some);
-        let ragged = repeat_n(None, self.ragged_rank());
-        std::iter::once(Some(self.row_count())).chain(ragged).chain(inner).collect()
-    }
-}
-
-impl Tensor {
-    /// The shape, in which ragged dimensions are unknown.
-    pub fn partial_shape(&self) -> Shape {
-        with_typed!(self, typed => match typed {
-            Typed::Dense(dense) => dense.shape().into(),
-            Typed::Sparse(sparse) => sparse.dense_shape().into(),
-            Typed::Ragged(ragged) => ragged.partial_shape(),
-        })
-    }
 }

@@ -15,7 +15,7 @@ impl Scope {
     pub fn name<V: LoopState>(&self, name: &str, value: V) -> V {
         if self.is_tracing() {
             std::hint::cold_path();
-            value.for_each_shape(&mut |shape| self.note(name, shape));
+            value.for_each_traced_shape(&mut |shape| self.note(name, shape));
         }
         value
     }
@@ -126,7 +126,7 @@ pub struct TracedShape {
     pub name: String,
     /// The iteration that each of those loops was in, outermost first.
     pub iterations: Vec<u64>,
-    /// Only ragged dimensions are unknown.
+    /// Ragged dimensions are unknown, and so is the shape of what is neither tensor nor list.
     pub shape: Shape,
 }
 

@@ -100,7 +100,7 @@ impl Described for Features {
     }
 
     fn adopt(&mut self, spec: &ElementSpec) {
-        self.for_each_mut(|name, value, stacking| match (value, spec.get(name)) {
+        self.entries_mut().for_each(|(name, value, stacking)| match (value, spec.get(name)) {
             (Value::Group(group), Some(spec)) => group.adopt(spec),
             (_, Some(ElementSpec::Tensor(spec))) if spec.batch_layout == Layout::Ragged => {
                 *stacking = Stacking::Ragged

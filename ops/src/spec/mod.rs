@@ -180,7 +180,14 @@ impl ElementSpec {
     /// The spec of a batch of these, of `size` elements if that is known.
     #[must_use]
     pub fn batched(&self, size: Option<usize>) -> Self {
-        self.map_tensors(&|tensor| tensor.batched(size, tensor.batch_layout))
+        match self {
+            // Only features remember the kind that they were parsed as.
+            Self::Tensor(tensor) => tensor.batched(size, tensor.layout).into(),
+            Self::Tuple(parts) => {
+                Self::Tuple(parts.iter().map(|part| part.batched(size)).collect())
+            }
+            _ => self.map_tensors(&|tensor| tensor.batched(size, tensor.batch_layout)),
+        }
     }
 
     /// As [`batched`](Self::batched), where dense tensors that may differ in shape become ragged.
@@ -191,6 +198,23 @@ impl ElementSpec {
             (Layout::Dense, Some(1..)) => tensor.batched(size, Layout::Ragged).into(),
             _ => tensor.batched(size, tensor.batch_layout).into(),
         })
+    }
+
+    /// Makes features that were parsed as ragged, by `earlier`, go on batching as such.
+    #[doc(hidden)]
+    pub fn batch_like(&mut self, earlier: &Self) {
+        match (self, earlier) {
+            (Self::Features(own), _) => own.iter_mut().for_each(|(name, spec)| {
+                spec.batch_like(earlier.get(name).unwrap_or(&Self::Unknown));
+            }),
+            (Self::Tuple(parts), _) => parts.iter_mut().for_each(|part| part.batch_like(earlier)),
+            (Self::Tensor(own), Self::Tensor(earlier))
+                if own.layout == earlier.layout && matches!(own.shape.dims(), Some([None, ..])) =>
+            {
+                own.batch_layout = earlier.batch_layout;
+            }
+            _ => {}
+        }
     }
 
     fn map_tensors<S: Into<Self>>(&self, map: &impl Fn(&TensorSpec) -> S) -> Self {

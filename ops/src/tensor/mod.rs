@@ -17,7 +17,7 @@ pub use ragged::Ragged;
 pub use sparse::Sparse;
 pub use strings::ByteOrder;
 
-use crate::{Buffer, DType, Element, Error, Result, Values, error};
+use crate::{Buffer, DType, Element, Error, Result, Shape, Values, error};
 
 /// A tensor of a known dtype and any layout.
 #[derive(Clone, Debug, PartialEq)]
@@ -147,6 +147,15 @@ impl Tensor {
     /// The type of the elements.
     pub fn dtype(&self) -> DType {
         with_typed!(self, typed => typed.dtype())
+    }
+
+    /// The shape, in which ragged dimensions are unknown.
+    pub fn partial_shape(&self) -> Shape {
+        with_typed!(self, typed => match typed {
+            Typed::Dense(dense) => dense.shape().into(),
+            Typed::Sparse(sparse) => sparse.dense_shape().into(),
+            Typed::Ragged(ragged) => ragged.partial_shape(),
+        })
     }
 
     /// The length of the first dimension, unless this is a scalar.

@@ -1,6 +1,7 @@
 //! Joining tensors along a new first dimension, as batching does.
 
 use super::ragged::{row_lengths, splits_of};
+use crate::memory::prefetch;
 use crate::shape::{Dims, prepend};
 use crate::{
     Buffer, Dense, Element, Ragged, Result, Sparse, Stacking, Tensor, Typed, Values, ensure, error,
@@ -31,7 +32,15 @@ pub(super) fn join<'a, T: Element>(
 ) -> T::Values {
     let count = parts.clone().map(Values::len).sum();
     let mut joined = parts.clone().next().map(|like| like.empty_like(count)).unwrap_or_default();
-    parts.for_each(|part| joined.push_range(part, 0..part.len()));
+    // The elements of a batch were made on several cores.
+    let mut later = parts.clone().skip(4).filter_map(Values::as_elements);
+    for part in parts {
+        later
+            .next()
+            .into_iter()
+            .for_each(|later| prefetch(later.as_ptr().cast(), size_of_val(later).min(2048)));
+        joined.push_range(part, 0..part.len());
+    }
     joined
 }
 

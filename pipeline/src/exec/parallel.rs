@@ -167,6 +167,7 @@ impl<T: Send + 'static, W: Work<T>> Defer<W::Output> for Parallel<T, W> {
     }
 
     fn take(&mut self, count: usize) -> Job<W::Output> {
+        debug_assert!(self.queue.is_empty(), "a cursor that defers is never polled");
         self.take_input(count).then(self.step.clone())
     }
 }

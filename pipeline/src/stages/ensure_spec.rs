@@ -23,7 +23,7 @@ impl<T: Send + 'static> Dataset<T> {
     /// the next stage needs.
     ///
     /// A mismatch with what is already known is reported before reading starts. Then each element
-    /// is checked, and one that does not fit becomes an error. Batching follows the declaration.
+    /// is checked, and one that does not fit becomes an error.
     ///
     /// ```
     /// use feedrace::prelude::*;
@@ -44,10 +44,11 @@ impl<T: Send + 'static> Dataset<T> {
         let blame = move |error: Error| error.context(format_args!("output of {stage}"));
         let merged =
             spec.into().merge(&T::type_spec()).and_then(|spec| spec.merge(&self.outline.element));
-        let spec = match merged {
+        let mut spec = match merged {
             Ok(spec) => spec,
             Err(error) => return self.failing(blame(error)),
         };
+        spec.batch_like(&self.outline.last_known);
         let declared = spec.clone();
         let check = move |mut element: T| {
             element.check(&declared).map_err(&blame)?;

@@ -1,6 +1,8 @@
 //! `ragged_batch`.
 
-use feedrace_ops::{Dense, Element, ElementSpec, Features, Ragged, Result, TensorSpec, shape};
+use feedrace_ops::{
+    Dense, Element, ElementSpec, Features, Ragged, Result, TensorSpec, error, shape,
+};
 
 use super::map::Map;
 use crate::{Batchable, Batching, Dataset};
@@ -21,6 +23,10 @@ impl<T: Element> Dataset<Dense<T>> {
     pub fn ragged_batch(self, size: impl Into<Batching>) -> Dataset<Ragged<T>> {
         let batching = size.into();
         let batched = match &*self.outline.element {
+            ElementSpec::Tensor(spec) if spec.shape.rank() == Some(0) => {
+                let fault = error!(WrongShape, "scalars cannot be ragged; use `batch`");
+                return self.join_varying(batching, Ragged::stack_varying).failing(fault);
+            }
             ElementSpec::Tensor(spec) if spec.shape.rank().is_some() => {
                 let rows = shape![_].concatenate(&spec.shape.of_row());
                 ElementSpec::from(TensorSpec::dense::<T>(rows))
@@ -52,7 +58,7 @@ impl Dataset<Features> {
         let batching = size.into();
         let batched = self.outline.element.ragged_batched(batching.known_size());
         let join = |mut elements: Vec<Features>, spec: &ElementSpec| {
-            elements.iter_mut().for_each(|features| features.vary(spec));
+            elements.iter_mut().try_for_each(|features| features.vary(spec))?;
             Features::batch(elements)
         };
         self.join_varying(batching, join).giving(batched)

@@ -42,7 +42,7 @@ impl<T: Send + 'static> Dataset<T> {
         name: &str,
         f: impl Fn(T, &Scope) -> Result<U> + Send + Sync + 'static,
     ) -> Dataset<U> {
-        let function = Arc::new(Named::new(name, f));
+        let function = Arc::new(Named::new("transform", name, f));
         self.stage(function.label.clone(), |input| Transform { input, function })
     }
 
@@ -78,8 +78,8 @@ pub(super) struct Named<F> {
 }
 
 impl<F> Named<F> {
-    pub(super) fn new(name: &str, function: F) -> Self {
-        Self { label: format!("transform({name:?})"), function }
+    pub(super) fn new(stage: &str, name: &str, function: F) -> Self {
+        Self { label: format!("{stage}({name:?})"), function }
     }
 
     /// Calls the closure by way of `call`, and says in any error or panic where it happened.

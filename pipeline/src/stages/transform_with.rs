@@ -23,9 +23,11 @@ impl<T: Send + 'static> Dataset<T> {
     /// As [`transform`](Self::transform), handing `f` a state that it may change.
     ///
     /// Elements are taken one at a time, in order. Every pass, and every round of a later
-    /// `repeat`, starts from `initial`. Checkpoints hold the state, which is any serde type,
-    /// such as a [`Variable`](feedrace_ops::Variable) or a struct of them. What `f` changed before
-    /// it failed stays changed.
+    /// `repeat`, starts from `initial`. What `f` changed before it failed stays changed.
+    ///
+    /// Checkpoints hold the state, which is any serde type, such as a
+    /// [`Variable`](feedrace_ops::Variable) or a struct of them. One that does not read back equal,
+    /// as with a `#[serde(skip)]` field, is not saved, and resuming runs `f` again to rebuild it.
     ///
     /// ```
     /// use feedrace::prelude::*;
@@ -44,12 +46,11 @@ impl<T: Send + 'static> Dataset<T> {
         f: impl Fn(&mut S, T, &Scope) -> Result<U> + Send + Sync + 'static,
     ) -> Dataset<U>
     where
-        S: Clone + Serialize + DeserializeOwned + Send + Sync + 'static,
+        S: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static,
         U: Send + 'static,
     {
-        let function = Arc::new(Named::new(name, f));
-        let label = format!("transform_with({name:?})");
-        self.stage(label, |input| TransformWith { input, initial, function })
+        let function = Arc::new(Named::new("transform_with", name, f));
+        self.stage(function.label.clone(), |input| TransformWith { input, initial, function })
     }
 }
 
@@ -62,7 +63,7 @@ struct TransformWith<T, S, F> {
 impl<T, S, U, F> Plan<U> for TransformWith<T, S, F>
 where
     T: Send + 'static,
-    S: Clone + Serialize + DeserializeOwned + Send + Sync + 'static,
+    S: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static,
     U: Send + 'static,
     F: Fn(&mut S, T, &Scope) -> Result<U> + Send + Sync + 'static,
 {
@@ -100,7 +101,7 @@ struct Carrying<S, F> {
 
 impl<T, S, U, F> Work<T> for Carrying<S, F>
 where
-    S: Serialize + Send + 'static,
+    S: Clone + PartialEq + Serialize + DeserializeOwned + Send + 'static,
     U: Send + 'static,
     F: Fn(&mut S, T, &Scope) -> Result<U> + Send + Sync + 'static,
 {
@@ -116,8 +117,7 @@ where
         if !carried.owed.is_zero() {
             return None;
         }
-        // If the state cannot be saved, resuming replays from an earlier anchor, and is still exact.
-        let snapshot = catch(|| Ok(rmp_serde::to_vec_named(&carried.state).ok())).ok().flatten();
+        let snapshot = catch(|| Ok(faithful_snapshot(&carried.state))).ok().flatten();
         carried.owed = carried.began.elapsed() * WORK_PER_SNAPSHOT;
         carried.began = Instant::now();
         Some(Position::snapshotted(snapshot?, [input]))
@@ -136,4 +136,15 @@ where
         let owed = carried.owed.saturating_sub(carried.began.elapsed());
         *lock(&self.idle) = Some(Carried { owed, ..carried });
     }
+}
+
+/// The state's bytes, if they read back as it. Without them, resuming replays from an earlier
+/// anchor, and is still exact.
+fn faithful_snapshot<S: Clone + PartialEq + Serialize + DeserializeOwned>(
+    state: &S,
+) -> Option<Vec<u8>> {
+    let snapshot = rmp_serde::to_vec_named(state).ok()?;
+    let restored: S = rmp_serde::from_slice(&snapshot).ok()?;
+    // A state that holds a NaN is not even equal to its clone, and must be taken on trust.
+    (restored == *state || *state != state.clone()).then_some(snapshot)
 }

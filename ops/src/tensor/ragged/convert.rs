@@ -1,6 +1,7 @@
 //! Making ragged tensors from other partitions, and from dense and sparse tensors.
 
 use super::{row_lengths, splits_of};
+use crate::partition::check_rows;
 use crate::partition::{append_lengths, append_row_ids, divides, misfit};
 use crate::shape::prepend;
 use crate::{Buffer, Dense, Element, Ragged, Result, Sparse, Values, element_count, ensure, error};
@@ -118,7 +119,8 @@ impl<T: Element> Ragged<T> {
         let &[rows, _] = sparse.dense_shape() else {
             return Err(error!(WrongShape, "expected a matrix, found {:?}", sparse.dense_shape()));
         };
-        let mut splits = no_rows(element_count(&[rows])?);
+        check_rows(rows as u64, sparse.values.len())?;
+        let mut splits = no_rows(rows);
         let indices = sparse.indices.as_chunks().0;
         let mut next = [-1, 0];
         for (at, &index @ [row, column]) in indices.iter().enumerate() {
@@ -146,7 +148,7 @@ pub(super) fn no_rows(rows: usize) -> Buffer<i64> {
 
 fn rows_and_columns<T: Element>(dense: &Dense<T>) -> Result<(usize, usize)> {
     match *dense.shape() {
-        [rows, columns, ..] => Ok((element_count(&[rows])?, columns)),
+        [rows, columns, ..] => check_rows(rows as u64, dense.len()).map(|()| (rows, columns)),
         ref shape => Err(error!(WrongShape, "expected two or more dimensions, found {shape:?}")),
     }
 }

@@ -29,12 +29,20 @@ impl<T: Numeric> Ragged<T> {
         self.reduce(<T::Mean as Numeric>::Total::default(), add, mean)
     }
 
-    /// As [`reduce_sum`](Self::reduce_sum), for the maximum, which passes over NaN and is at least
-    /// [`Numeric::LOWEST`].
+    /// As [`reduce_sum`](Self::reduce_sum), for the maximum, which is NaN if any value is, and
+    /// otherwise at least [`Numeric::LOWEST`].
+    ///
+    /// ```
+    /// let rows = feedrace::Ragged::from_rows([vec![f32::NAN, 1.0], vec![1.0, 2.0]]);
+    /// assert_eq!(rows.reduce_max()?.into_dense()?.to_string(), "[NaN, 2.0]");
+    /// # feedrace::Result::<()>::Ok(())
+    /// ```
     pub fn reduce_max(&self) -> Result<Typed<T>> {
         self.reduce(
             T::LOWEST,
-            |most, value| if value > most { value } else { most },
+            |most, value| {
+                if value > most || value.partial_cmp(&value).is_none() { value } else { most }
+            },
             |most, _| most,
         )
     }
