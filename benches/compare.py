@@ -1,7 +1,7 @@
 """Generate the workloads, check that tf.data and feedrace agree on them, and time both in turn.
 
-The machine's speed drifts, so each round times every contender once, and a ratio is the median
-of the rounds' ratios.
+The fastest way of writing the tf.data pipeline is found first. The machine's speed drifts, so each
+round then times every contender, and a ratio is the median of the rounds' ratios.
 """
 
 import argparse
@@ -49,7 +49,12 @@ def check_agreement(folder: Path) -> None:
         sys.exit(f"{folder.name}: feedrace and tf.data differ on {differing}")
 
 
-def time_round(folder: Path) -> Figures:
+def best_variant(folder: Path) -> str:
+    variants = peer(folder, "--runs", "1")["variants"]
+    return str(max(variants, key=variants.get))
+
+
+def time_round(folder: Path, variant: str) -> Figures:
     """The records a second of every contender, and our time to the first batch."""
     facts = json.loads((folder / "workload.json").read_text())
     bench = [COMMAND, "bench", "--json", "--spec", folder / "spec.json", "--batch", facts["batch"]]
@@ -60,7 +65,7 @@ def time_round(folder: Path) -> Figures:
     }
     if folder.name == "loop":  # the command runs no transforms
         commands = {"library": commands["library"]}
-    theirs = peer(folder)["records_per_second"]
+    theirs = peer(folder, "--only", variant)["records_per_second"]
     passes = [{name: run(*command) for name, command in commands.items()} for _ in range(PASSES)]
     if any(report["records"] != facts["records"] for one in passes for report in one.values()):
         sys.exit(f"{folder.name}: a pass did not read all {facts['records']} records")
@@ -104,7 +109,7 @@ def main() -> None:
     parser.add_argument("--data", type=Path, help="where the workloads are kept (3 GB)")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--scale", type=float, default=1.0, help="multiplies the record counts")
-    parser.add_argument("--rounds", type=int, default=1)
+    parser.add_argument("--rounds", type=int, default=3)
     args = parser.parse_args()
     if unknown := set(args.names) - set(WORKLOADS):
         parser.error(f"no such workload: {', '.join(sorted(unknown))}")
@@ -117,7 +122,8 @@ def main() -> None:
             options = ["--seed", args.seed, "--scale", args.scale]
             run(sys.executable, HERE / "make_data.py", data, name, *options)
         check_agreement(data / name)
-        rounds = [time_round(data / name) for _ in range(args.rounds)]
+        variant = best_variant(data / name)
+        rounds = [time_round(data / name, variant) for _ in range(args.rounds)]
         print_row([f"`{name}`", *(cell(*column, rounds) for column in COLUMNS.values())])
 
 

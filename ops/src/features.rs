@@ -68,6 +68,13 @@ struct Entry {
     stacking: Stacking,
 }
 
+impl Entry {
+    /// Compares faster than a `str` does.
+    fn name(&self) -> &SmolStr {
+        &self.name
+    }
+}
+
 /// Tensors by name, which may nest in groups. Names are kept in sorted order.
 ///
 /// It serializes as an object of tensor JSON, the form that `feedrace parse` prints.
@@ -121,6 +128,14 @@ impl Features {
             Ok(index) => self.entries[index] = entry,
             Err(index) => self.entries.insert(index, entry),
         }
+    }
+
+    /// As [`insert`](Self::insert), for a name that the caller knows to sort after all others.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn push_last(&mut self, name: SmolStr, tensor: Tensor, stacking: Stacking) {
+        debug_assert!(self.entries.last().is_none_or(|last| last.name < name));
+        self.entries.push(Entry { name, value: Value::Tensor(tensor), stacking });
     }
 
     /// The number of names at this level.
@@ -226,7 +241,7 @@ impl Features {
         let Some(first) = items.first() else { return Ok(Self::new()) };
         for (number, item) in items.iter().enumerate() {
             ensure!(
-                item.names().eq(first.names()),
+                item.entries.iter().map(Entry::name).eq(first.entries.iter().map(Entry::name)),
                 MissingFeature,
                 "cannot stack: item 0 has the features {:?}, but item {number} has {:?}",
                 first.names().collect::<Vec<_>>(),

@@ -194,7 +194,7 @@ impl Part {
         let mut features = Features::with_capacity(self.outputs.len() + 1);
         for output in &mut self.outputs {
             let (tensor, stacking) = output.column.finish(batch).map_err(|e| output.blame(e))?;
-            features.insert(output.name.clone(), tensor, stacking);
+            features.push_last(output.name.clone(), tensor, stacking);
         }
         Ok(features)
     }

@@ -4,9 +4,9 @@
 //! back to the first, through a lock or at a cache miss each way. Here it stays where it was last
 //! read, and the next element is made in it.
 
-use crate::memory::prefetch;
+use crate::memory::{prefetch, prefetch_pages};
 
-const MOST_BYTES_PER_TYPE: usize = 2 << 20;
+const MOST_BYTES_PER_TYPE: usize = 4 << 20;
 /// Capacities have this many bits below their highest, so under an eighth of one is unused.
 const CLASS_BITS: u32 = 3;
 /// The smallest step between capacities is 32 bytes.
@@ -41,8 +41,11 @@ impl<T> Spare<T> {
             return Vec::with_capacity(bytes / size_of::<T>());
         };
         // The one for an element or two later may have gone cold, or be with another core.
-        if let Some(later) = vecs.iter().nth_back(2) {
+        if let Some(later) = vecs.iter().nth_back(1) {
             prefetch(later.as_ptr().cast(), bytes);
+        }
+        if let Some(later) = vecs.iter().nth_back(5) {
+            prefetch_pages(later.as_ptr().cast(), bytes);
         }
         self.bytes -= bytes;
         vecs.pop().unwrap_or_default()
@@ -79,7 +82,7 @@ mod tests {
     #[test]
     fn no_more_is_kept_than_the_limit() {
         let mut spare = Spare::<f32>::new();
-        let vecs: Vec<_> = (0..1000).map(|_| spare.take(1024)).collect();
+        let vecs: Vec<_> = (0..2000).map(|_| spare.take(1024)).collect();
         vecs.into_iter().for_each(|vec| spare.put(vec));
         assert_eq!(spare.classes.concat().len() * 4096, MOST_BYTES_PER_TYPE);
     }
