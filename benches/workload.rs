@@ -14,6 +14,9 @@ use feedrace::prelude::*;
 use feedrace::{BoxError, Buffer, ByteStrings, Element, Typed, Value};
 use flate2::Crc;
 
+/// As in `tf_data_peer.py`, which would take minutes over all of that workload.
+const LOOP_BATCHES: u64 = 30;
+
 fn main() -> Result<(), BoxError> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let [mode, folder] = &arguments[..] else {
@@ -36,6 +39,7 @@ fn main() -> Result<(), BoxError> {
         parsed.batch(batch)
     };
     if mode == "digest" {
+        let batches = if folder.ends_with("loop") { batches.take(LOOP_BATCHES) } else { batches };
         let mut sums = BTreeMap::new();
         batches.iter().try_for_each(|batch| batch.map(|batch| digest("", &batch, &mut sums)))?;
         let sums: BTreeMap<_, _> = sums.iter().map(|(name, crc)| (name, crc.sum())).collect();
