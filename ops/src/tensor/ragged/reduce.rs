@@ -38,12 +38,15 @@ impl<T: Numeric> Ragged<T> {
     /// # feedrace::Result::<()>::Ok(())
     /// ```
     pub fn reduce_max(&self) -> Result<Typed<T>> {
+        let is_nan = |value: T| value.partial_cmp(&value).is_none();
+        // A NaN is kept apart, so that the maximum stays one instruction with no branch.
+        let step = |(most, nan), value| {
+            (if value > most { value } else { most }, if is_nan(value) { value } else { nan })
+        };
         self.reduce(
-            T::LOWEST,
-            |most, value| {
-                if value > most || value.partial_cmp(&value).is_none() { value } else { most }
-            },
-            |most, _| most,
+            (T::LOWEST, T::LOWEST),
+            step,
+            |(most, nan), _| if is_nan(nan) { nan } else { most },
         )
     }
 
