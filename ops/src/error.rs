@@ -186,6 +186,11 @@ impl Error {
     }
 }
 
+/// Names the feature at fault, unless a more deeply nested one has been.
+pub(crate) fn within(name: &str) -> impl FnOnce(Error) -> Error {
+    move |error| if error.feature().is_some() { error } else { error.in_feature(name) }
+}
+
 impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let place = [

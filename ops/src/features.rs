@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use smol_str::SmolStr;
 
+use crate::error::within;
 use crate::{Dense, Element, Error, Ragged, Result, Sparse, Tensor, ensure, error};
 
 /// How batching joins the dense tensors of one feature.
@@ -250,10 +251,7 @@ impl Features {
         }
         let stack_entry = |(index, entry): (usize, &Entry)| {
             let values = items.iter().map(|item| &item.entries[index].value);
-            let value = stack_values(entry, values).map_err(|error| match error.feature() {
-                Some(_) => error,
-                None => error.in_feature(&entry.name),
-            })?;
+            let value = stack_values(entry, values).map_err(within(&entry.name))?;
             Ok(Entry { name: entry.name.clone(), value, stacking: Stacking::Equal })
         };
         Ok(Self {

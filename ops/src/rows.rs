@@ -6,7 +6,7 @@ use std::ops::{Index, Range};
 use ndarray::ArrayViewD;
 
 use crate::shape::{Dims, prepend};
-use crate::{Buffer, Dense, Element, Number, Ragged, Result, Shape, Values, ensure};
+use crate::{Buffer, Dense, Element, Number, Ragged, Result, Shape, TensorLike, Values, ensure};
 
 /// One row of a dense or ragged tensor, borrowed. Indexing is flat.
 ///
@@ -58,10 +58,7 @@ impl<'a, T: Element> Row<'a, T> {
 
     /// A copy of this row, unless it is ragged itself.
     pub fn to_dense(&self) -> Result<Dense<T>> {
-        let (shape, range) = (self.dims()?, self.range());
-        let mut values = T::Values::with_capacity(range.len());
-        values.push_range(self.values, range);
-        Ok(Dense { shape, values })
+        self.with_parts(|parts| Ok(parts.to_dense()))
     }
 
     #[inline]

@@ -3,7 +3,8 @@
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::shape::{prepend, product};
+use crate::shape::prepend;
+use crate::tensor::size_of_shape;
 use crate::{Dense, Element, Numeric, Result, Shape, TensorLike, Values, ensure, error};
 
 /// A tensor that you own and change in place, as `tf.Variable` is.
@@ -102,7 +103,7 @@ impl<T: Element> Variable<T> {
         let own = &self.value.shape[1..];
         ensure!(own.iter().eq(row), WrongShape, "expected rows of shape {own:?}, found {row:?}");
         let shape = prepend(self.value.shape[0].saturating_add(rows), own);
-        ensure!(product(&shape).is_some(), Limit, "shape {shape:?} is too large to index");
+        size_of_shape(&shape)?;
         self.value.shape = shape;
         Ok(())
     }

@@ -152,12 +152,9 @@ impl<T: Element> Slots<T> {
             // Rows of no elements still count, so that the stacked shape stays one that can be indexed.
             let row = value.dims.iter().fold(1_usize, |row, &size| row.saturating_mul(size.max(1)));
             self.check_growth(len, 1, (len - self.written.len()).saturating_mul(row), value)?;
-        } else {
-            self.check_growth(len, size_of::<Extent>(), value.len(), value)?;
-        }
-        if stays_grid {
             self.set_in_grid(index, if can_overwrite { len } else { index + 1 }, value);
         } else {
+            self.check_growth(len, size_of::<Extent>(), value.len(), value)?;
             self.set_in_table(index, value);
         }
         self.len = len;

@@ -1,6 +1,7 @@
 //! Checking elements against a spec.
 
-use super::{ElementSpec, Layout, TensorSpec, check_names, in_feature};
+use super::{ElementSpec, Layout, TensorSpec, check_names};
+use crate::error::within;
 use crate::{
     DType, Dense, Element, Features, Ragged, Result, Shape, Sparse, Stacking, Tensor, Typed, Value,
     with_typed,
@@ -95,7 +96,7 @@ impl Described for Features {
                 Value::Tensor(tensor) => tensor.check(spec),
                 Value::Group(group) => group.check(spec),
             }
-            .map_err(in_feature(name))
+            .map_err(within(name))
         })
     }
 

@@ -7,7 +7,9 @@ use std::fmt;
 
 pub use described::Described;
 
-use crate::{DType, Element, Error, Result, Shape, ensure, error, shape};
+use crate::error::within;
+use crate::tensor::mismatch;
+use crate::{DType, Element, Error, Result, Shape, error, shape};
 
 /// How a tensor stores its elements.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -93,15 +95,8 @@ impl TensorSpec {
     }
 
     fn check_kind(&self, dtype: DType, layout: Layout) -> Result<()> {
-        let fits = (self.dtype, self.layout) == (dtype, layout);
-        ensure!(
-            fits,
-            WrongType,
-            "expected a {} {} tensor, found a {layout} {dtype} one",
-            self.layout,
-            self.dtype
-        );
-        Ok(())
+        let (expected, found) = ((self.layout, self.dtype), (layout, dtype));
+        if expected == found { Ok(()) } else { Err(mismatch(expected, found)) }
     }
 }
 
@@ -238,7 +233,7 @@ impl ElementSpec {
             (Self::Features(own), Self::Features(found)) => {
                 check_names(own, found.keys().map(String::as_str))?;
                 let merge = |((name, own), found): ((&String, &Self), _)| {
-                    Ok((name.clone(), own.merge(found).map_err(in_feature(name))?))
+                    Ok((name.clone(), own.merge(found).map_err(within(name))?))
                 };
                 Self::Features(own.iter().zip(found.values()).map(merge).collect::<Result<_>>()?)
             }
@@ -270,11 +265,6 @@ fn check_names<'a>(
     }
     let extra = found.into_iter().find(|name| !expected.contains_key(*name)).unwrap_or_default();
     Err(error!(WrongType, "it is present, but not declared").in_feature(extra))
-}
-
-/// Names the feature at fault, unless a more deeply nested one has been.
-fn in_feature(name: &str) -> impl FnOnce(Error) -> Error {
-    move |error| if error.feature().is_some() { error } else { error.in_feature(name) }
 }
 
 impl fmt::Display for Layout {

@@ -53,7 +53,7 @@ impl Span {
 
 /// The number of elements in a shape that need not be allocated.
 #[inline]
-pub(super) fn size_of_shape(shape: &[usize]) -> Result<usize> {
+pub(crate) fn size_of_shape(shape: &[usize]) -> Result<usize> {
     product(shape).ok_or_else(|| error!(Limit, "shape {shape:?} is too large to index"))
 }
 

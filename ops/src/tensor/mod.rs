@@ -12,12 +12,13 @@ mod strings;
 use bytes::Bytes;
 use half::{bf16, f16};
 
+pub(crate) use axes::size_of_shape;
 pub use dense::Dense;
 pub use ragged::Ragged;
 pub use sparse::Sparse;
 pub use strings::ByteOrder;
 
-use crate::{Buffer, DType, Element, Error, Result, Shape, Values, error};
+use crate::{Buffer, DType, Element, Error, Layout, Result, Shape, Values, error};
 
 /// A tensor of a known dtype and any layout.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,11 +60,11 @@ impl<T: Element> Typed<T> {
         T::DTYPE
     }
 
-    fn layout(&self) -> &'static str {
+    fn layout(&self) -> Layout {
         match self {
-            Self::Dense(_) => "dense",
-            Self::Sparse(_) => "sparse",
-            Self::Ragged(_) => "ragged",
+            Self::Dense(_) => Layout::Dense,
+            Self::Sparse(_) => Layout::Sparse,
+            Self::Ragged(_) => Layout::Ragged,
         }
     }
 
@@ -172,13 +173,13 @@ impl Tensor {
         with_typed!(self, typed => typed.byte_size())
     }
 
-    fn layout(&self) -> &'static str {
+    fn layout(&self) -> Layout {
         with_typed!(self, typed => typed.layout())
     }
 }
 
 #[cold]
-fn mismatch(expected: (&str, DType), found: (&str, DType)) -> Error {
+pub(crate) fn mismatch(expected: (Layout, DType), found: (Layout, DType)) -> Error {
     let ((layout, dtype), (found_layout, found_dtype)) = (expected, found);
     error!(
         WrongType,
@@ -194,7 +195,7 @@ macro_rules! layouts {
             pub fn $borrow<T: Element>(&self) -> Result<&$Layout<T>> {
                 match T::downcast_ref(self) {
                     Some(Typed::$Layout(tensor)) => Ok(tensor),
-                    _ => Err(mismatch((stringify!($borrow), T::DTYPE), (self.layout(), self.dtype()))),
+                    _ => Err(mismatch((Layout::$Layout, T::DTYPE), (self.layout(), self.dtype()))),
                 }
             }
 
@@ -203,7 +204,7 @@ macro_rules! layouts {
                 let found = (self.layout(), self.dtype());
                 match T::downcast_mut(self) {
                     Some(Typed::$Layout(tensor)) => Ok(tensor),
-                    _ => Err(mismatch((stringify!($borrow), T::DTYPE), found)),
+                    _ => Err(mismatch((Layout::$Layout, T::DTYPE), found)),
                 }
             }
 
@@ -212,7 +213,7 @@ macro_rules! layouts {
                 let found = (self.layout(), self.dtype());
                 match T::downcast(self) {
                     Ok(Typed::$Layout(tensor)) => Ok(tensor),
-                    _ => Err(mismatch((stringify!($borrow), T::DTYPE), found)),
+                    _ => Err(mismatch((Layout::$Layout, T::DTYPE), found)),
                 }
             }
         }
