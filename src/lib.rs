@@ -9,9 +9,9 @@ pub use feedrace_io::{
 pub use feedrace_ops::*;
 pub use feedrace_pipeline::*;
 
-/// TFRecord framing without I/O, for a source of your own.
+/// The parts that sources and writers are made of, for one of your own.
 pub mod io {
-    pub use feedrace_io::{Address, Decoder, Frames};
+    pub use feedrace_io::{Address, Decoder, Draft, Frames};
 }
 
 /// What most programs need: `use feedrace::prelude::*`.

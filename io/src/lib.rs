@@ -2,6 +2,7 @@
 //!
 //! Decoders are handed bytes and never wait; the pipeline crate decides how bytes are fetched.
 
+mod draft;
 mod example;
 mod files;
 mod parse;
@@ -12,6 +13,7 @@ mod wire;
 
 pub use prost;
 
+pub use draft::Draft;
 pub use example::{FeatureValue, from_record, proto, to_record};
 pub use files::Files;
 pub use parse::{Parser, Storable};

@@ -29,6 +29,15 @@ pub(super) fn checked_length(header: &[u8; HEADER]) -> Option<u64> {
     (checksum(length) == sum).then(|| u64::from_le_bytes(*length))
 }
 
+/// The offset of the first header in `bytes` whose checksum holds, and its payload's length.
+pub(super) fn next_header(bytes: &[u8]) -> Option<(usize, usize)> {
+    bytes.array_windows().enumerate().find_map(|(offset, header): (_, &[u8; HEADER])| {
+        // No length within the limit sets these bytes, and looking is cheaper than a checksum.
+        let length = (header[4..8] == [0; 4]).then(|| checked_length(header))??;
+        Some((offset, length as usize))
+    })
+}
+
 /// Where a record starts in its stream.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub struct Address {

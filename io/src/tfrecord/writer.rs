@@ -8,8 +8,9 @@ use feedrace_ops::{Error, Result, error};
 use prost::Message;
 
 use super::frame::{MAX_RECORD_BYTES, checksum, header};
-use super::sink::{Compressor, Draft};
+use super::sink::Compressor;
 use super::{Compression, framer};
+use crate::Draft;
 use crate::files::shard_paths;
 
 const WRITE_BUFFER: usize = 256 << 10;
@@ -52,8 +53,7 @@ impl WriteOptions {
     /// Starts one file.
     pub fn create(&self, path: impl AsRef<Path>) -> Result<RecordWriter> {
         let path = path.as_ref();
-        let (draft, file) = Draft::create(path, self.overwrite)
-            .map_err(|error| Error::from(error).in_file(path.display()))?;
+        let (draft, file) = Draft::create(path, self.overwrite)?;
         let compression = self.compression.unwrap_or_else(|| Compression::of_path(path));
         Ok(RecordWriter { draft: Some(draft), ..RecordWriter::new(file, compression) })
     }
@@ -147,11 +147,10 @@ impl<W: Write> RecordWriter<W> {
 
     fn complete(self) -> Result<Option<Draft>> {
         self.check()?;
-        let complete = || -> io::Result<()> {
-            self.output.into_inner()?.finish()?;
-            self.draft.as_ref().map_or(Ok(()), Draft::sync)
-        };
-        complete().map_err(|error| locate(error, &self.draft))?;
+        let finished =
+            self.output.into_inner().map_err(io::Error::from).and_then(Compressor::finish);
+        finished.map_err(|error| locate(error, &self.draft))?;
+        self.draft.iter().try_for_each(Draft::sync)?;
         Ok(self.draft)
     }
 }

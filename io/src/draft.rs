@@ -1,0 +1,75 @@
+//! Files that get their name only when they are complete.
+
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use feedrace_ops::{Error, Result};
+use tempfile::TempPath;
+
+/// A hidden file beside its destination. It is removed if dropped unpublished.
+///
+/// ```
+/// use std::io::Write;
+///
+/// use feedrace::io::Draft;
+///
+/// # let folder = tempfile::tempdir()?;
+/// let path = folder.path().join("notes.txt");
+/// let (draft, mut file) = Draft::create(&path, false)?;
+/// file.write_all(b"all or nothing")?;
+/// assert!(!path.exists());
+/// draft.sync()?;
+/// draft.publish()?;
+/// assert!(path.exists());
+/// # feedrace::Result::<()>::Ok(())
+/// ```
+#[derive(Debug)]
+pub struct Draft {
+    temporary: TempPath,
+    destination: PathBuf,
+    overwrite: bool,
+}
+
+impl Draft {
+    /// The draft, and a handle that writes to it. Without `overwrite`, it replaces no file.
+    pub fn create(destination: &Path, overwrite: bool) -> Result<(Self, File)> {
+        let create = || {
+            if !overwrite && destination.try_exists()? {
+                let message = "the file exists; set `WriteOptions::overwrite` to replace it";
+                return Err(io::Error::new(io::ErrorKind::AlreadyExists, message));
+            }
+            // `File::create_new` gives the usual permissions, where a temporary file's are private.
+            tempfile::Builder::new()
+                .prefix(".feedrace-")
+                .suffix(".partial")
+                .make_in(destination.parent().unwrap_or(Path::new("")), |path| {
+                    File::create_new(path)
+                })
+        };
+        let (file, temporary) = create().map_err(at(destination))?.into_parts();
+        Ok((Self { temporary, destination: destination.to_owned(), overwrite }, file))
+    }
+
+    /// The name that the file will have.
+    pub fn destination(&self) -> &Path {
+        &self.destination
+    }
+
+    /// Waits for the disk, so that a power cut cannot leave a name on an incomplete file.
+    pub fn sync(&self) -> Result<()> {
+        let file = File::options().write(true).open(&self.temporary);
+        file.and_then(|file| file.sync_data()).map_err(at(&self.destination))
+    }
+
+    /// Gives the file its name.
+    pub fn publish(self) -> Result<()> {
+        let Self { temporary, destination, overwrite } = self;
+        let rename = if overwrite { TempPath::persist } else { TempPath::persist_noclobber };
+        rename(temporary, &destination).map_err(|failure| at(&destination)(failure.error))
+    }
+}
+
+fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
+    move |error| Error::from(error).in_file(path.display())
+}
