@@ -11,7 +11,10 @@ pub use feedrace_pipeline::*;
 
 /// The parts that sources and writers are made of, for one of your own.
 pub mod io {
-    pub use feedrace_io::{Address, Decoder, Draft, Frames};
+    pub use feedrace_io::{
+        Address, Decoder, Draft, Frames, Offsets, checked_payload, frame_len, line_boundary,
+        record_boundary,
+    };
 }
 
 /// What most programs need: `use feedrace::prelude::*`.
@@ -24,10 +27,10 @@ pub mod prelude {
     };
     pub use crate::prost::Message as _;
     pub use crate::{
-        Batchable, Batching, Bytes, Checkpoint, Compression, Dataset, Dense, ElementSpec, Error,
-        ErrorKind, Example, Features, Parser, Pool, Ragged, RecordWriter, Result, Scope,
-        SequenceExample, Shape, ShardedWriter, Sparse, Spec, Tensor, TensorArray, TensorSpec,
-        Variable, shape,
+        Batchable, Batching, Bytes, Cardinality, Checkpoint, Compression, Dataset, Dense,
+        ElementSpec, Error, ErrorKind, Example, Features, Parser, Pool, Ragged, RecordIndex,
+        RecordWriter, Result, Scope, SequenceExample, Shape, ShardedWriter, Sparse, Spec, Tensor,
+        TensorArray, TensorSpec, Variable, WhenEmpty, shape,
     };
 }
 

@@ -19,8 +19,8 @@ pub use files::Files;
 pub use parse::{Parser, Storable};
 pub use spec::{FeatureKind, FeatureSpec, Partition, Spec};
 pub use tfrecord::{
-    Address, Compression, Decoder, Frames, MAX_RECORD_BYTES, RecordWriter, ShardedWriter,
-    WriteOptions,
+    Address, Compression, Decoder, Frames, INDEX_SUFFIX, MAX_RECORD_BYTES, Offsets, RecordWriter,
+    ShardedWriter, WriteOptions, checked_payload, frame_len, line_boundary, record_boundary,
 };
 
 /// Settings for a property test that draws the same cases on every run.

@@ -56,6 +56,20 @@ pub enum ErrorKind {
     Panic,
 }
 
+/// Why an [`Error`] is no fault, but news for the report of a pass.
+///
+/// A notice travels down a pipeline in its place among the elements, so that the report tells of
+/// exactly what the consumer has passed. Stages see notices; consumers never do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Notice {
+    /// This error was skipped.
+    Skipped,
+    /// An element was left out.
+    Dropped,
+    /// The next element has been given before.
+    Repeated,
+}
+
 /// A fault, with the place where it was found.
 ///
 /// ```
@@ -83,6 +97,7 @@ struct Details {
     offset: Option<u64>,
     feature: Option<String>,
     cause: Option<Arc<dyn StdError + Send + Sync>>,
+    notice: Option<Notice>,
 }
 
 impl Error {
@@ -97,6 +112,7 @@ impl Error {
             offset: None,
             feature: None,
             cause: None,
+            notice: None,
         }))
     }
 
@@ -129,6 +145,13 @@ impl Error {
         self
     }
 
+    /// Takes away the record's number.
+    #[must_use]
+    pub fn without_record(mut self) -> Self {
+        self.0.record = None;
+        self
+    }
+
     /// Sets the byte offset of the record.
     #[must_use]
     pub fn at_offset(mut self, offset: u64) -> Self {
@@ -148,6 +171,19 @@ impl Error {
     pub fn context(mut self, context: impl fmt::Display) -> Self {
         self.0.message = format!("{context}: {}", self.0.message);
         self
+    }
+
+    /// Makes this a notice, or a fault again.
+    #[must_use]
+    pub fn with_notice(mut self, notice: impl Into<Option<Notice>>) -> Self {
+        self.0.notice = notice.into();
+        self
+    }
+
+    /// What this is a notice of, if it is one.
+    #[inline]
+    pub fn notice(&self) -> Option<Notice> {
+        self.0.notice
     }
 
     /// What went wrong.

@@ -5,14 +5,17 @@ use std::future::poll_fn;
 use std::iter::FusedIterator;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
+use std::time::{Duration, Instant};
 
 use feedrace_ops::{Result, error};
 use futures_util::stream::{FusedStream, Stream};
 use tokio::runtime::Handle;
 
+use crate::checkpoint::{Inherited, Progress};
 use crate::exec::block_on;
-use crate::stage::{Input, Pass, Position};
-use crate::{Amount, Checkpoint, Dataset, Pool};
+use crate::outline::Outline;
+use crate::stage::{Input, Pass, is_notice};
+use crate::{Checkpoint, Dataset, Pool, Profile, Report};
 
 impl<T: Send + 'static> Dataset<T> {
     /// Starts a pass, as a [`Stream`].
@@ -35,19 +38,23 @@ impl<T: Send + 'static> Dataset<T> {
     /// # }
     /// ```
     pub fn stream(&self) -> DatasetStream<T> {
-        self.start(Handle::try_current().ok(), self.outline.epochs.next(), Position::default())
+        self.start(
+            Handle::try_current().ok(),
+            self.outline.whole.epochs.next(),
+            Progress::default(),
+        )
     }
 
     /// Starts a pass, as an iterator that blocks. It needs no runtime.
     pub fn iter(&self) -> DatasetIter<T> {
-        DatasetIter(self.start(None, self.outline.epochs.next(), Position::default()))
+        DatasetIter(self.start(None, self.outline.whole.epochs.next(), Progress::default()))
     }
 
     /// Continues the pass in which a [`Checkpoint`] was taken. Later passes are the next epochs.
     ///
     /// # Errors
     ///
-    /// If the checkpoint is from another pipeline. If files have changed, the stream says so.
+    /// If the checkpoint is from another pipeline or rank, or if the files have changed.
     pub fn resume(&self, checkpoint: &Checkpoint) -> Result<DatasetStream<T>> {
         self.restart(Handle::try_current().ok(), checkpoint)
     }
@@ -62,22 +69,35 @@ impl<T: Send + 'static> Dataset<T> {
         runtime: Option<Handle>,
         checkpoint: &Checkpoint,
     ) -> Result<DatasetStream<T>> {
-        let start = checkpoint.position_in(&self.outline.stages)?;
-        self.outline.epochs.continue_after(checkpoint.epoch());
-        Ok(self.start(runtime, checkpoint.epoch(), start))
+        let progress = checkpoint.progress_in(&self.outline)?;
+        self.outline.whole.epochs.continue_after(checkpoint.epoch());
+        Ok(self.start(runtime, checkpoint.epoch(), progress))
     }
 
-    fn start(&self, runtime: Option<Handle>, epoch: u64, start: Position) -> DatasetStream<T> {
-        let pool = self.outline.pool.clone().unwrap_or_else(Pool::shared);
-        let pass = pool.workers().map(|workers| Pass::new(workers, runtime, epoch));
-        // The last prefetch is what moves every stage off the consumer's thread.
+    fn start(&self, runtime: Option<Handle>, epoch: u64, progress: Progress) -> DatasetStream<T> {
+        let Progress { position, counts, inherited } = progress;
+        let (whole, pool) = (&self.outline.whole, self.outline.whole.pool.clone());
+        let workers = pool.unwrap_or_else(Pool::shared).workers();
+        let pass = workers.map(|workers| Pass::new(workers, runtime, epoch).for_rank(whole.rank));
         let input = match &pass {
-            Ok(pass) if self.outline.is_prefetched => self.open(pass, start),
-            Ok(pass) => self.clone().prefetch(Amount::Auto).open(pass, start),
-            Err(error) => Input::new(Err(error.clone()), start, 0),
+            Ok(pass) => {
+                // The last prefetch is what moves every stage off the consumer's thread.
+                let dataset = self.taking_over(whole.rank, &inherited).ending_in_prefetch();
+                dataset.open(pass, position).metered(Some(pass.meter().clone()))
+            }
+            Err(error) => Input::new(Err(error.clone()), position, 0),
         };
-        let stages = self.outline.stages.clone();
-        DatasetStream { input, pass: pass.ok(), stages, epoch, has_ended: false }
+        DatasetStream {
+            input,
+            pass: pass.ok(),
+            outline: self.outline.clone(),
+            epoch,
+            inherited,
+            report: Report::continuing(counts),
+            notices_buffered: 0,
+            began: None,
+            took: None,
+        }
     }
 }
 
@@ -88,9 +108,14 @@ impl<T: Send + 'static> Dataset<T> {
 pub struct DatasetStream<T> {
     input: Input<T>,
     pass: Option<Pass>,
-    stages: Vec<String>,
+    outline: Outline,
     epoch: u64,
-    has_ended: bool,
+    inherited: Vec<Inherited>,
+    report: Report,
+    notices_buffered: usize,
+    began: Option<Instant>,
+    /// Set at the end.
+    took: Option<Duration>,
 }
 
 impl<T> DatasetStream<T> {
@@ -101,14 +126,65 @@ impl<T> DatasetStream<T> {
     /// If a source cannot be read again, such as a pipe.
     pub fn checkpoint(&self) -> Result<Checkpoint> {
         self.pass.iter().try_for_each(Pass::check_resumable)?;
-        Ok(Checkpoint::new(self.stages.clone(), self.epoch, self.input.position()))
+        let (position, inherited) = (self.input.position(), self.inherited.clone());
+        let progress = Progress { position, counts: self.report.counts(), inherited };
+        Checkpoint::new(&self.outline, self.epoch, progress)
+    }
+
+    /// What has been skipped, dropped and repeated, up to the last element taken.
+    pub fn report(&self) -> &Report {
+        &self.report
+    }
+
+    /// Where the time has gone so far.
+    pub fn profile(&self) -> Profile {
+        let elapsed = self.took.unwrap_or_else(|| self.elapsed());
+        match &self.pass {
+            Some(pass) => Profile::of(pass.meter(), elapsed, pass.workers().threads()),
+            None => Profile::of(&Default::default(), elapsed, 0),
+        }
+    }
+
+    fn elapsed(&self) -> Duration {
+        self.began.map_or(Duration::ZERO, |began| began.elapsed())
+    }
+
+    /// Takes the next element if one is buffered, and notes the notices before it.
+    #[inline]
+    fn pop(&mut self) -> Option<Result<T>> {
+        loop {
+            match self.input.pop()?.0 {
+                Err(error) if let Some(notice) = error.notice() => {
+                    self.notices_buffered -= 1;
+                    self.report.note(notice, error);
+                }
+                element => return Some(element),
+            }
+        }
+    }
+
+    fn poll_unbuffered(&mut self, cx: &mut Context<'_>) -> Poll<Option<Result<T>>> {
+        self.began.get_or_insert_with(Instant::now);
+        while self.took.is_none() {
+            let ready = ready!(self.input.poll_ready(cx, usize::MAX));
+            if !matches!(ready, Ok(true)) {
+                self.took = Some(self.elapsed());
+                return Poll::Ready(ready.err().map(Err));
+            }
+            self.notices_buffered =
+                self.input.buffer().iter().filter(|item| is_notice(item)).count();
+            if let Some(element) = self.pop() {
+                return Poll::Ready(Some(element));
+            }
+        }
+        Poll::Ready(None)
     }
 
     /// Whether blocking for this stream could leave no worker to run it. If so, it ends.
     fn would_wait_for_itself(&mut self) -> bool {
         let on_own_pool =
             self.pass.as_ref().is_some_and(|pass| pass.workers().include_this_thread());
-        on_own_pool && !std::mem::replace(&mut self.has_ended, true)
+        on_own_pool && self.took.replace(self.elapsed()).is_none()
     }
 }
 
@@ -125,29 +201,27 @@ impl<T> Stream for DatasetStream<T> {
 
     #[inline]
     fn poll_next(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<T>>> {
-        if self.has_ended {
-            return Poll::Ready(None);
+        match self.pop() {
+            Some(element) => Poll::Ready(Some(element)),
+            None => self.poll_unbuffered(cx),
         }
-        let ready = ready!(self.input.poll_ready(cx, usize::MAX));
-        self.has_ended = !matches!(ready, Ok(true));
-        Poll::Ready(ready.map_or_else(|error| Some(Err(error)), |_| Some(self.input.pop()?.0)))
     }
 
     /// The lower bound counts the elements that can be taken without waiting.
     fn size_hint(&self) -> (usize, Option<usize>) {
-        (self.input.buffered(), None)
+        (self.input.buffered() - self.notices_buffered, None)
     }
 }
 
 impl<T> FusedStream for DatasetStream<T> {
     fn is_terminated(&self) -> bool {
-        self.has_ended
+        self.took.is_some()
     }
 }
 
 impl<T> fmt::Debug for DatasetStream<T> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "DatasetStream({}, epoch {})", self.stages.join("."), self.epoch)
+        write!(f, "DatasetStream({}, epoch {})", self.outline.labels().join("."), self.epoch)
     }
 }
 
@@ -161,6 +235,16 @@ impl<T> DatasetIter<T> {
     pub fn checkpoint(&self) -> Result<Checkpoint> {
         self.0.checkpoint()
     }
+
+    /// See [`DatasetStream::report`].
+    pub fn report(&self) -> &Report {
+        self.0.report()
+    }
+
+    /// See [`DatasetStream::profile`].
+    pub fn profile(&self) -> Profile {
+        self.0.profile()
+    }
 }
 
 impl<T> Iterator for DatasetIter<T> {
@@ -168,13 +252,13 @@ impl<T> Iterator for DatasetIter<T> {
 
     #[inline]
     fn next(&mut self) -> Option<Result<T>> {
-        match self.0.input.pop() {
-            Some((element, _)) => Some(element),
+        match self.0.pop() {
+            Some(element) => Some(element),
             None if self.0.would_wait_for_itself() => Some(Err(error!(
                 InvalidArgument,
                 "an iterator cannot be advanced in a closure on its own pool; give it another pool"
             ))),
-            None => block_on(poll_fn(|cx| Pin::new(&mut self.0).poll_next(cx))),
+            None => block_on(poll_fn(|cx| self.0.poll_unbuffered(cx))),
         }
     }
 

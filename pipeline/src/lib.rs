@@ -1,16 +1,29 @@
 //! Datasets for [feedrace](https://docs.rs/feedrace), which re-exports all of this crate.
 
+mod amount;
+mod building;
+mod cardinality;
 mod checkpoint;
 mod consume;
 mod dataset;
 mod exec;
+mod outline;
+mod profile;
 mod random;
+mod ranks;
+mod report;
 mod sources;
 pub mod stage;
 mod stages;
 
+pub use amount::Amount;
+pub use cardinality::Cardinality;
 pub use checkpoint::Checkpoint;
 pub use consume::{DatasetIter, DatasetStream};
-pub use dataset::{Amount, Dataset};
+pub use dataset::Dataset;
 pub use exec::Pool;
-pub use stages::{Batchable, Batching};
+pub use profile::{Profile, StageProfile};
+pub use random::Random;
+pub use report::Report;
+pub use sources::RecordIndex;
+pub use stages::{Batchable, Batching, WhenEmpty};

@@ -220,12 +220,11 @@ fn a_checkpoint_follows_moved_files_and_refuses_changed_ones() {
     let rest = outcomes(records);
 
     std::fs::rename(&old, &new).unwrap();
-    let resume = || build(&new).resume_iter(&checkpoint).unwrap();
-    assert_eq!(outcomes(resume()), rest);
+    assert_eq!(outcomes(build(&new).resume_iter(&checkpoint).unwrap()), rest);
 
     edit(&new.join("e"), Vec::clear);
-    let kinds: Vec<_> = resume().map(|record| record.unwrap_err().kind()).collect();
-    assert_eq!(kinds, [ErrorKind::Checkpoint]);
+    let error = build(&new).resume_iter(&checkpoint).unwrap_err();
+    assert!(error.message().contains("sizes of the files have changed"), "{error}");
 }
 
 #[test]

@@ -51,6 +51,12 @@ impl Compression {
         }
     }
 
+    /// As [`detect`](Self::detect), for text. That is never taken for zlib, whose first two bytes
+    /// can be letters.
+    pub fn detect_in_text(head: &[u8]) -> Self {
+        if Self::detect(head) == Self::Gzip { Self::Gzip } else { Self::None }
+    }
+
     /// The compression that a file to be written promises by its suffix.
     pub(super) fn of_path(path: &Path) -> Self {
         // A shard's number may follow, as in `train.gz-00000-of-00008`.

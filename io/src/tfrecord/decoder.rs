@@ -7,6 +7,7 @@ use feedrace_ops::{Error, error};
 
 use super::framer::Framer;
 use super::inflate::Inflater;
+use super::lines::LineFramer;
 use super::{Address, Compression, Frames};
 
 /// Turns the bytes of a TFRecord stream into records. It does no I/O.
@@ -34,6 +35,8 @@ use super::{Address, Compression, Frames};
 pub struct Decoder {
     mode: Mode,
     framer: Framer,
+    /// Takes the framer's place in a text.
+    lines: Option<LineFramer>,
     input: Bytes,
     /// Set once no more input will come, to the fault that stopped it if there was one.
     input_end: Option<Result<(), Error>>,
@@ -76,6 +79,12 @@ impl Decoder {
         Self { mode: Mode::Plain, framer: Framer::new(start, Some(len)), ..Self::default() }
     }
 
+    /// Takes the stream for text, whose records are its lines.
+    #[must_use]
+    pub fn of_lines(self) -> Self {
+        Self { lines: Some(LineFramer::new(self.framer.next())), ..self }
+    }
+
     /// Whether [`decode`](Self::decode) can do nothing until more is fed or the input ends.
     pub fn needs_input(&self) -> bool {
         self.input_end.is_none() && !self.is_done && self.is_drained()
@@ -110,7 +119,12 @@ impl Decoder {
             return Frames::default();
         }
         if matches!(self.mode, Mode::Unknown) && !self.needs_input() {
-            self.mode = Compression::detect(&self.input).into();
+            let detect = if self.lines.is_some() {
+                Compression::detect_in_text
+            } else {
+                Compression::detect
+            };
+            self.mode = detect(&self.input).into();
         }
         let (mut block, inflate_fault) = match &mut self.mode {
             Mode::Unknown => (Bytes::new(), None),
@@ -121,13 +135,19 @@ impl Decoder {
         block.advance(skipped as usize);
         self.to_skip -= skipped;
 
-        let mut frames = self.framer.push(block);
+        let mut frames = match &mut self.lines {
+            Some(lines) => lines.push(block),
+            None => self.framer.push(block),
+        };
         frames.fault = frames.fault.or(inflate_fault);
         if frames.fault.is_none()
             && self.is_drained()
             && let Some(end) = self.input_end.take()
         {
             frames.fault = end.err().or_else(|| self.fault_at_end());
+            if let (Some(lines), None) = (&mut self.lines, &frames.fault) {
+                lines.finish(&mut frames);
+            }
             self.is_done = true;
         }
         self.is_done |= frames.fault.is_some();

@@ -1,7 +1,9 @@
 //! One frame: `length: u64`, the length's checksum, the payload, and the payload's checksum.
 
 use bytes::Bytes;
-use feedrace_ops::{Error, ErrorKind, Result, error};
+use feedrace_ops::{Error, ErrorKind, Result, ensure, error};
+
+use super::lines::first_line;
 
 /// The largest record that can be read or written: 2 GiB less a byte, which is protobuf's limit.
 pub const MAX_RECORD_BYTES: usize = i32::MAX as usize;
@@ -29,6 +31,30 @@ pub(super) fn checked_length(header: &[u8; HEADER]) -> Option<u64> {
     (checksum(length) == sum).then(|| u64::from_le_bytes(*length))
 }
 
+/// The size of the frame that starts with `header`, if its checksum holds.
+pub fn frame_len(header: &[u8; HEADER]) -> Option<u64> {
+    checked_length(header)?.checked_add((HEADER + FOOTER) as u64)
+}
+
+/// The payload of what must be one whole frame, if both its checksums hold.
+#[inline]
+pub fn checked_payload(frame: &[u8]) -> Result<&[u8]> {
+    let fits = frame.first_chunk().and_then(frame_len) == Some(frame.len() as u64);
+    ensure!(
+        fits,
+        BadLengthCrc,
+        "the record is not here: the file is corrupt, or its index is stale"
+    );
+    checked_body(&frame[HEADER..])
+}
+
+/// The payload, if the checksum that follows it holds.
+#[inline]
+fn checked_body(body: &[u8]) -> Result<&[u8]> {
+    let (payload, sum) = body.split_at(body.len() - FOOTER);
+    if checksum(payload) == sum { Ok(payload) } else { Err(corrupt_payload(payload.len())) }
+}
+
 /// The offset of the first header in `bytes` whose checksum holds, and its payload's length.
 pub(super) fn next_header(bytes: &[u8]) -> Option<(usize, usize)> {
     bytes.array_windows().enumerate().find_map(|(offset, header): (_, &[u8; HEADER])| {
@@ -47,15 +73,25 @@ pub struct Address {
     pub offset: u64,
 }
 
+/// Numbers from here on count from somewhere within a file, and so tell a user nothing.
+const UNNUMBERED: u64 = 1 << 52;
+
 impl Address {
+    /// The place of a record that was found by its offset, so that its number is not known.
+    pub fn unnumbered(offset: u64) -> Self {
+        Self { record: if offset == 0 { 0 } else { UNNUMBERED }, offset }
+    }
+
     #[inline]
     pub(super) fn pass(&mut self, frame_len: usize) {
         self.record += 1;
         self.offset += frame_len as u64;
     }
 
-    pub(super) fn locate(self, error: Error) -> Error {
-        error.at_record(self.record).at_offset(self.offset)
+    /// Adds this place to an error.
+    pub fn locate(self, error: Error) -> Error {
+        let error = error.at_offset(self.offset);
+        if self.record < UNNUMBERED { error.at_record(self.record) } else { error.without_record() }
     }
 }
 
@@ -70,6 +106,9 @@ pub struct Frames {
     pub(super) joined: Bytes,
     /// The whole frames that follow it, within one block.
     pub(super) run: Bytes,
+    pub(super) are_lines: bool,
+    /// The end of a text that has no last line break.
+    pub(super) last_line: Bytes,
     /// What ended the stream after these frames.
     pub(super) fault: Option<Error>,
 }
@@ -87,7 +126,7 @@ impl Frames {
 
     /// The bytes that the frames take.
     pub fn byte_size(&self) -> usize {
-        self.joined.len() + self.run.len()
+        self.joined.len() + self.run.len() + self.last_line.len()
     }
 
     /// Checks each payload and hands it over, then any fault that ended the stream.
@@ -101,19 +140,25 @@ impl Frames {
         mut visit: impl FnMut(Address, Result<Bytes>),
     ) {
         let mut address = self.start;
-        for (block, copy) in [(&self.joined, None), (&self.run, copy)] {
+        for (block, copy) in [(&self.joined, None), (&self.run, copy), (&self.last_line, None)] {
             let mut rest = block.as_ref();
-            while let Some(length) = rest.first_chunk().map(|&bytes| u64::from_le_bytes(bytes)) {
-                let (frame, after) = rest.split_at(HEADER + length as usize + FOOTER);
-                let (payload, sum) = frame[HEADER..].split_at(length as usize);
-                let record = match (checksum(payload) == sum, copy) {
-                    (true, Some(copy)) => Ok(copy(payload)),
-                    (true, None) => Ok(block.slice_ref(payload)),
-                    (false, _) => Err(address.locate(corrupt_payload(length))),
+            while !rest.is_empty() {
+                let (len, payload) = if self.are_lines {
+                    let (len, line) = first_line(rest, address.offset == 0);
+                    (len, Ok(line))
+                } else {
+                    let length = rest.first_chunk().map_or(0, |&bytes| u64::from_le_bytes(bytes));
+                    let len = HEADER + length as usize + FOOTER;
+                    (len, checked_body(&rest[HEADER..len]))
+                };
+                let record = match (payload, copy) {
+                    (Ok(payload), Some(copy)) => Ok(copy(payload)),
+                    (Ok(payload), None) => Ok(block.slice_ref(payload)),
+                    (Err(error), _) => Err(address.locate(error)),
                 };
                 visit(address, record);
-                address.pass(frame.len());
-                rest = after;
+                address.pass(len);
+                rest = &rest[len..];
             }
         }
         if let Some(fault) = self.fault {
@@ -124,7 +169,7 @@ impl Frames {
     }
 }
 
-fn corrupt_payload(length: u64) -> Error {
+fn corrupt_payload(length: usize) -> Error {
     error!(BadDataCrc, "the record is corrupt: its {length} bytes do not match their checksum")
 }
 

@@ -33,6 +33,10 @@ impl Framer {
         Self { next: start, stream_len, ..Self::default() }
     }
 
+    pub(super) fn next(&self) -> Address {
+        self.next
+    }
+
     /// The frames that `block` completes. After a fault, nothing more may be pushed.
     pub(super) fn push(&mut self, block: Bytes) -> Frames {
         let mut frames = Frames { start: self.next, ..Frames::default() };

@@ -1,15 +1,21 @@
 //! The TFRecord container: framing, checksums and compression.
 
+mod boundary;
 mod compression;
 mod decoder;
 mod diagnose;
 mod frame;
 mod framer;
 mod inflate;
+mod lines;
+mod offsets;
 mod sink;
 mod writer;
 
+pub use boundary::record_boundary;
 pub use compression::Compression;
 pub use decoder::Decoder;
-pub use frame::{Address, Frames, MAX_RECORD_BYTES};
+pub use frame::{Address, Frames, MAX_RECORD_BYTES, checked_payload, frame_len};
+pub use lines::line_boundary;
+pub use offsets::{INDEX_SUFFIX, Offsets};
 pub use writer::{RecordWriter, ShardedWriter, WriteOptions};

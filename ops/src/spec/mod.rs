@@ -225,6 +225,26 @@ impl ElementSpec {
         }
     }
 
+    /// The most that is true of the elements of both specs.
+    #[must_use]
+    pub fn common(&self, other: &Self) -> Self {
+        match (self, other) {
+            (Self::Tensor(own), Self::Tensor(other))
+                if (own.dtype, own.layout) == (other.dtype, other.layout) =>
+            {
+                TensorSpec { shape: own.shape.common(&other.shape), ..own.clone() }.into()
+            }
+            (Self::Features(own), Self::Features(other)) if own.keys().eq(other.keys()) => {
+                let specs = own.values().zip(other.values()).map(|(own, other)| own.common(other));
+                Self::Features(own.keys().cloned().zip(specs).collect())
+            }
+            (Self::Tuple(own), Self::Tuple(other)) if own.len() == other.len() => {
+                Self::Tuple(own.iter().zip(other).map(|(own, other)| own.common(other)).collect())
+            }
+            _ => Self::Unknown,
+        }
+    }
+
     /// All that this spec and the one `found` know, or else why no element can fit both.
     pub fn merge(&self, found: &Self) -> Result<Self> {
         Ok(match (self, found) {

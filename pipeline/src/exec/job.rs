@@ -1,9 +1,10 @@
 //! The input of one job. It may still have the work of earlier stages to be done on it.
 //!
-//! Stages such as `parse`, `map` and `transform` that follow each other share their jobs. Each
-//! element then passes through all of them on one core, while it is in cache, and what they
-//! allocate for it is freed by the thread that allocated it.
+//! Stages such as `parse`, `map` and `transform` that follow each other share their jobs. A few
+//! elements at a time then pass through all of them on one core, while they are in cache, and what
+//! is allocated for them is freed by the thread that allocated it.
 
+use std::mem::take;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
@@ -21,6 +22,8 @@ pub(crate) trait Work<T>: Send + Sync + 'static {
     type Scratch: Send;
     /// Whether [`apply`](Self::apply) can give `None`.
     const DROPS: bool = false;
+    /// Whether outputs have an [`origin`](Self::origin) of their own.
+    const HAS_ORIGINS: bool = false;
 
     fn scratch(&self) -> Self::Scratch;
 
@@ -30,6 +33,11 @@ pub(crate) trait Work<T>: Send + Sync + 'static {
     }
 
     fn apply(&self, scratch: &mut Self::Scratch, element: T) -> Result<Option<Self::Output>>;
+
+    /// Where the output for this element comes from.
+    fn origin(&self, _: &T) -> Origin {
+        Origin::default()
+    }
 
     /// Starts to fetch what an element will need, a little before its turn.
     #[inline(always)]
@@ -51,21 +59,45 @@ pub(super) struct Step<W> {
 }
 
 impl<W> Step<W> {
-    #[inline(always)]
-    pub(super) fn apply<T>(
+    /// Does the work on the next `count` elements of a job.
+    pub(super) fn run<T: Send + 'static>(
         &self,
         scratch: &mut W::Scratch,
-        (element, origin): (Result<T>, Origin),
-    ) -> Option<(Result<W::Output>, Origin)>
-    where
+        (job, count): (&mut Job<T>, usize),
+        output: &mut Chunk<W::Output>,
+    ) where
         W: Work<T>,
     {
-        let result = element.and_then(|value| {
-            catch(|| self.work.apply(scratch, value))
-                .map_err(|error| W::locate(&self.pass, error, &origin))
+        let input = job.advance(count);
+        self.pass.meter().time(|| {
+            if !(W::HAS_ORIGINS || input.has_origins() || output.has_origins()) {
+                let apply = |value| catch(|| self.work.apply(scratch, value));
+                return output.extend_from(input, count, and_then(apply));
+            }
+            for _ in 0..count {
+                input.peek(PREPARED_AHEAD).into_iter().for_each(W::prepare);
+                let Some((element, mut origin)) = input.pop() else { break };
+                let result = element.and_then(|value| {
+                    if W::HAS_ORIGINS {
+                        origin = self.work.origin(&value);
+                    }
+                    catch(|| self.work.apply(scratch, value))
+                        .map_err(|error| W::locate(&self.pass, error, &origin))
+                });
+                result
+                    .transpose()
+                    .into_iter()
+                    .for_each(|kept| output.push(kept, take(&mut origin)));
+            }
         });
-        Some((result.transpose()?, origin))
     }
+}
+
+#[inline(always)]
+fn and_then<T, U>(
+    mut apply: impl FnMut(T) -> Result<Option<U>>,
+) -> impl FnMut(Result<T>) -> Option<Result<U>> {
+    move |element| element.and_then(&mut apply).transpose()
 }
 
 /// A cursor that can leave its work to the jobs of the next stage.
@@ -98,20 +130,17 @@ impl<T: Send + 'static> Job<T> {
     /// The elements that `step`, which must drop none, will make of these.
     pub(super) fn then<W: Work<T>>(self, step: Arc<Step<W>>) -> Job<W::Output> {
         let (start, weight, len) = (self.start.clone(), self.weight, self.len);
-        let deferred = Then { input: self, step, scratch: None };
+        let deferred = Then { input: self, step, scratch: None, output: Chunk::new() };
         Job { start, weight, len, elements: Elements::Deferred(Box::new(deferred)) }
     }
 
-    /// Removes the next element for `W`, doing the work that was deferred. `start` does not follow.
-    #[inline(always)]
-    pub(super) fn pop<W: Work<T>>(&mut self) -> Option<(Result<T>, Origin)> {
-        self.len = self.len.checked_sub(1)?;
+    /// Does the deferred work on the next `count` elements. They are at the front of the chunk,
+    /// and must be taken. `start` does not follow.
+    fn advance(&mut self, count: usize) -> &mut Chunk<T> {
+        self.len -= count;
         match &mut self.elements {
-            Elements::Ready(chunk) => {
-                chunk.peek(PREPARED_AHEAD).into_iter().for_each(W::prepare);
-                chunk.pop()
-            }
-            Elements::Deferred(deferred) => deferred.pop(),
+            Elements::Ready(chunk) => chunk,
+            Elements::Deferred(deferred) => deferred.advance(count),
         }
     }
 
@@ -128,7 +157,7 @@ impl<T: Send + 'static> Job<T> {
 }
 
 trait Deferred<U>: Send {
-    fn pop(&mut self) -> Option<(Result<U>, Origin)>;
+    fn advance(&mut self, count: usize) -> &mut Chunk<U>;
     fn take_front(&mut self, count: usize) -> Job<U>;
 }
 
@@ -136,12 +165,20 @@ struct Then<T, W: Work<T>> {
     input: Job<T>,
     step: Arc<Step<W>>,
     scratch: Option<W::Scratch>,
+    output: Chunk<W::Output>,
 }
 
 impl<T: Send + 'static, W: Work<T>> Deferred<W::Output> for Then<T, W> {
-    fn pop(&mut self) -> Option<(Result<W::Output>, Origin)> {
-        let scratch = self.scratch.get_or_insert_with(|| self.step.work.scratch());
-        self.step.apply(scratch, self.input.pop::<W>()?)
+    fn advance(&mut self, count: usize) -> &mut Chunk<W::Output> {
+        let Self { input, step, scratch, output } = self;
+        let is_first = scratch.is_none();
+        step.run(scratch.get_or_insert_with(|| step.work.scratch()), (input, count), output);
+        if is_first {
+            output.weight = input.weight;
+            output.reweigh();
+        }
+        step.pass.meter().count(output);
+        output
     }
 
     fn take_front(&mut self, count: usize) -> Job<W::Output> {

@@ -1,8 +1,11 @@
 //! Where things run: work on a pool of threads, and waiting on tokio.
 
 mod block_on;
+mod budget;
+mod concurrency;
 mod held_records;
 mod job;
+mod limits;
 mod parallel;
 mod per_process;
 mod pool;
@@ -15,15 +18,15 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use feedrace_ops::{Error, Result, error};
 
 pub(crate) use block_on::block_on;
+pub(crate) use budget::Claim;
+pub(crate) use concurrency::Concurrency;
 pub(crate) use held_records::{copy_record, recycle_records};
 pub(crate) use job::{Defer, Work};
+pub(crate) use limits::open_files_limit;
 pub(crate) use parallel::Parallel;
 pub use pool::Pool;
-pub(crate) use pool::Workers;
+pub(crate) use pool::{Workers, is_in_job};
 pub(crate) use runtime::{Spawned, background_runtime};
-
-/// A stage starts no further work while this much is waiting in it.
-pub(crate) const MOST_BYTES_AHEAD: usize = 256 << 20;
 
 /// Runs a user's code, turning a panic into an error.
 #[inline(always)]

@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 use async_task::Task;
 use feedrace_ops::Result;
 
-use super::MOST_BYTES_AHEAD;
+use super::Claim;
 use super::job::{Defer, Job, Step, Work};
 use crate::stage::{Chunk, Cursor, Input, Pass, Polled, end, give, unbounded};
 
@@ -21,8 +21,9 @@ const JOB_TIME: Duration = Duration::from_micros(250);
 const OVERRUN: Duration = Duration::from_millis(1);
 /// Less work than this is done on the spot.
 const WORTH_A_JOB: Duration = Duration::from_micros(15);
-/// The most elements between two looks at the clock.
+/// The most elements between two looks at the clock, unless they take less than `SHORTEST_STRIDE`.
 const LONGEST_STRIDE: usize = 64;
+const SHORTEST_STRIDE: Duration = Duration::from_micros(2);
 
 pub(crate) struct Parallel<T, W: Work<T>> {
     input: Input<T>,
@@ -32,8 +33,11 @@ pub(crate) struct Parallel<T, W: Work<T>> {
     is_limited: bool,
     /// In output order.
     queue: VecDeque<Piece<T, W::Output>>,
-    /// The elements and bytes of input that are in the queue.
-    queued: (usize, usize),
+    /// The elements of input that are in the queue.
+    queued: usize,
+    claim: Claim,
+    /// What an element weighed last, before or after the work, whichever is more.
+    weight: usize,
     /// The seconds that an element took last.
     cost: Option<f64>,
 }
@@ -65,7 +69,9 @@ impl<T: Send + 'static, W: Work<T>> Parallel<T, W> {
             depth,
             is_limited: true,
             queue: VecDeque::new(),
-            queued: (0, 0),
+            queued: 0,
+            claim: pass.workers().claim(),
+            weight: 0,
             cost: None,
         }
     }
@@ -91,22 +97,26 @@ impl<T: Send + 'static, W: Work<T>> Parallel<T, W> {
 
     /// Starts jobs until enough are under way. Says whether the input may have more.
     fn fill(&mut self, cx: &mut Context<'_>, want: usize) -> Result<bool> {
-        let job_len = self.elements_in(JOB_TIME).max(1);
+        let by_bytes = self.step.pass.bytes_ahead() / self.weight.max(1);
+        let job_len = self.elements_in(JOB_TIME).min(by_bytes).max(1);
         for place in 0..self.depth {
             if place == self.queue.len() {
-                let ((elements, bytes), pass) = (self.queued, &self.step.pass);
+                let pass = &self.step.pass;
                 let has_idle_worker = place < pass.workers().threads();
-                if bytes >= if has_idle_worker { MOST_BYTES_AHEAD } else { pass.bytes_ahead() } {
+                let is_ahead = !has_idle_worker && self.claim.bytes() >= pass.bytes_ahead();
+                if is_ahead || !self.claim.has_room() {
                     break;
                 }
-                let want = if W::DROPS { unbounded(want) } else { want.saturating_sub(elements) };
+                let want =
+                    if W::DROPS { unbounded(want) } else { want.saturating_sub(self.queued) };
                 match self.poll_input(cx, want)? {
                     Poll::Ready(false) => return Ok(false),
                     Poll::Ready(true) if want > 0 => {}
                     _ => break,
                 }
                 let job = self.take_input(job_len.min(want));
-                self.queued = (elements + job.len, bytes + job.len * job.weight);
+                self.weight = self.weight.max(job.weight);
+                self.set_queued(self.queued + job.len);
                 self.queue.push_back(Piece::Waiting(job));
             }
             if let Piece::Waiting(waiting) = &mut self.queue[place] {
@@ -121,12 +131,18 @@ impl<T: Send + 'static, W: Work<T>> Parallel<T, W> {
         Ok(true)
     }
 
+    fn set_queued(&mut self, elements: usize) {
+        self.queued = elements;
+        self.claim.set(elements.saturating_mul(self.weight));
+    }
+
     fn start(&self, job: Job<T>) -> Piece<T, W::Output> {
+        let stride = (job.len / 8).clamp(1, LONGEST_STRIDE).max(self.elements_in(SHORTEST_STRIDE));
         if job.len <= self.elements_in(WORTH_A_JOB) {
-            return Piece::Done(run(&self.step, job));
+            return Piece::Done(run(&self.step, job, stride));
         }
         let step = self.step.clone();
-        Piece::Running(self.step.pass.workers().spawn(async move { run(&step, job) }))
+        Piece::Running(self.step.pass.spawn(async move { run(&step, job, stride) }))
     }
 
     /// Takes the result of the oldest job, if there is a job.
@@ -137,7 +153,8 @@ impl<T: Send + 'static, W: Work<T>> Parallel<T, W> {
         let Some(Piece::Done(outcome)) = self.queue.pop_front() else { return Poll::Ready(None) };
         let Outcome { output, used, elapsed, unreached } = outcome;
         self.cost = Some(elapsed.as_secs_f64() / used as f64);
-        self.queued = (self.queued.0 - used, self.queued.1 - used * unreached.weight);
+        self.weight = output.weight.max(unreached.weight);
+        self.set_queued(self.queued - used);
         if unreached.len > 0 {
             self.queue.push_front(Piece::Waiting(unreached));
         }
@@ -172,21 +189,22 @@ impl<T: Send + 'static, W: Work<T>> Defer<W::Output> for Parallel<T, W> {
     }
 }
 
-fn run<T: Send + 'static, W: Work<T>>(step: &Step<W>, mut job: Job<T>) -> Outcome<T, W::Output> {
+fn run<T: Send + 'static, W: Work<T>>(
+    step: &Step<W>,
+    mut job: Job<T>,
+    stride: usize,
+) -> Outcome<T, W::Output> {
     let (began, len) = (Instant::now(), job.len);
     let mut scratch = step.work.scratch();
     let mut output = Chunk::with_capacity(len).weighing(job.weight);
     output.start = step.work.start(&mut scratch, job.start.clone());
-    let stride = (len / 8).clamp(1, LONGEST_STRIDE);
     let mut elapsed = Duration::ZERO;
     while job.len > 0 && elapsed < OVERRUN {
-        for element in std::iter::from_fn(|| job.pop::<W>()).take(stride) {
-            if let Some((result, origin)) = step.apply(&mut scratch, element) {
-                output.push(result, origin);
-            }
-        }
+        let count = stride.min(job.len);
+        step.run(&mut scratch, (&mut job, count), &mut output);
         elapsed = began.elapsed();
     }
+    output.reweigh();
     step.work.recycle(scratch);
     let used = len - job.len;
     job.start = job.start.after(used);

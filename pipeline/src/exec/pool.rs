@@ -3,7 +3,7 @@
 //! One queue serves them, oldest job first, since ordered output always waits for the oldest. A
 //! work-stealing pool runs the newest first, and lets a busy worker starve other pipelines.
 
-use std::cell::OnceCell;
+use std::cell::{Cell, OnceCell};
 use std::collections::VecDeque;
 use std::num::NonZero;
 use std::sync::{Arc, Condvar, LazyLock, Mutex, PoisonError};
@@ -12,32 +12,49 @@ use std::thread;
 use async_task::{Builder, Runnable, Task};
 use feedrace_ops::{Error, Result, ensure};
 
+use super::budget::{Budget, Claim};
 use super::lock;
 use super::per_process::PerProcess;
-use crate::dataset::positive;
+use crate::amount::positive;
 
 const MAX_THREADS: usize = 2048;
 
 /// Threads that read, check, inflate and parse, and run the closures of `map` and `filter`.
 ///
-/// Pipelines share one with a thread for each core, unless given another by
-/// [`with_pool`](crate::Dataset::with_pool). Threads start on first use, again after a `fork`, and
+/// Pipelines share one with a thread for each core that the container allows, unless given another
+/// by [`with_pool`](crate::Dataset::with_pool). Threads start on first use, again after a `fork`, and
 /// end once the pool and its streams are dropped. A dataset that is read inside a closure runs on
 /// a thread of its own.
 ///
 /// ```
-/// assert_eq!(feedrace::Pool::new(3).threads(), 3);
+/// let pool = feedrace::Pool::new(3).with_memory_budget(64 << 20);
+/// assert_eq!((pool.threads(), pool.memory_budget()), (3, 64 << 20));
 /// ```
 #[derive(Clone, Debug)]
 pub struct Pool {
     threads: usize,
+    memory: Option<usize>,
     workers: Arc<PerProcess<Workers>>,
 }
 
 impl Pool {
     /// A pool of `threads` threads, at least one.
     pub fn new(threads: usize) -> Self {
-        Self { threads, workers: Arc::new(PerProcess::new()) }
+        Self { threads, memory: None, workers: Arc::new(PerProcess::new()) }
+    }
+
+    /// A new pool with as many threads, and this [`memory_budget`](Self::memory_budget).
+    #[must_use]
+    pub fn with_memory_budget(self, bytes: usize) -> Self {
+        Self { memory: Some(bytes), ..Self::new(self.threads) }
+    }
+
+    /// The bytes that all its pipelines together hold ahead of their consumers, beyond one piece of
+    /// work for each stage. What a `shuffle` or a `cache` is told to hold is apart from this.
+    ///
+    /// The default is a sixteenth of the container's or the machine's memory, and at most 2 GiB.
+    pub fn memory_budget(&self) -> usize {
+        self.memory.unwrap_or_else(Budget::automatic)
     }
 
     /// The pool that pipelines use by default.
@@ -57,7 +74,7 @@ impl Pool {
         // A worker that waits for a pass must not wait for workers, since all may be waiting.
         let is_worker = SERVED.with(|served| served.get().is_some());
         let pool = if is_worker { NESTED.with(Self::clone) } else { self.clone() };
-        pool.workers.get(|| Workers::start(pool.threads), Workers::clone)
+        pool.workers.get(|| Workers::start(pool.threads, pool.memory), Workers::clone)
     }
 }
 
@@ -69,17 +86,18 @@ pub(crate) struct Workers(Arc<Running>);
 struct Running {
     queue: Arc<Queue>,
     threads: usize,
+    budget: Arc<Budget>,
 }
 
 impl Workers {
-    fn start(threads: usize) -> Result<Self> {
+    fn start(threads: usize, memory: Option<usize>) -> Result<Self> {
         ensure!(
             threads <= MAX_THREADS,
             InvalidArgument,
             "{threads} threads are over {MAX_THREADS}"
         );
-        let running =
-            Running { queue: Arc::default(), threads: positive("the thread count", threads)? };
+        positive("the thread count", threads)?;
+        let running = Running { queue: Arc::default(), threads, budget: Budget::new(memory) };
         for number in 0..threads {
             let queue = running.queue.clone();
             thread::Builder::new()
@@ -92,6 +110,10 @@ impl Workers {
 
     pub(crate) fn threads(&self) -> usize {
         self.0.threads
+    }
+
+    pub(crate) fn claim(&self) -> Claim {
+        Claim::on(&self.0.budget)
     }
 
     pub(crate) fn include_this_thread(&self) -> bool {
@@ -134,7 +156,7 @@ impl Drop for Running {
     }
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 enum Lane {
     Drivers,
     Jobs,
@@ -193,15 +215,21 @@ impl Queue {
 thread_local! {
     /// The queue that this thread serves.
     static SERVED: OnceCell<Arc<Queue>> = const { OnceCell::new() };
+    static LANE: Cell<Lane> = const { Cell::new(Lane::Drivers) };
     /// Runs the pipelines that closures on this thread read.
     static NESTED: Pool = Pool::new(1);
 }
 
 fn work(queue: &Arc<Queue>) {
     SERVED.with(|served| _ = served.set(queue.clone()));
-    let mut last = Lane::Jobs;
-    while let Some((lane, runnable)) = queue.pop(last) {
+    LANE.set(Lane::Jobs);
+    while let Some((lane, runnable)) = queue.pop(LANE.get()) {
+        LANE.set(lane);
         runnable.run();
-        last = lane;
     }
+}
+
+/// Whether this thread is off the serial path.
+pub(crate) fn is_in_job() -> bool {
+    LANE.get() == Lane::Jobs
 }

@@ -6,8 +6,8 @@ use std::task::Context;
 use feedrace_ops::Result;
 
 use super::seek;
-use crate::Dataset;
-use crate::stage::{Chunk, Cursor, Origin, Pass, Place, Plan, Polled, Position, end, give};
+use crate::stage::{Chunk, Cursor, Origin, Pass, Place, Plan, Polled, Position, end, give, weigh};
+use crate::{Cardinality, Dataset};
 
 /// Elements may be large, and each in a chunk is a copy.
 const CHUNK_LEN: usize = 256;
@@ -24,7 +24,24 @@ const CHUNK_LEN: usize = 256;
 impl<T: Clone + Send + Sync + 'static> FromIterator<T> for Dataset<T> {
     fn from_iter<I: IntoIterator<Item = T>>(elements: I) -> Self {
         let elements: Arc<[T]> = elements.into_iter().collect();
-        Self::source(format!("collection({})", elements.len()), Collection(elements))
+        let len = elements.len() as u64;
+        Self::source(format!("collection({len})"), Collection(elements))
+            .having(Cardinality::Finite(len))
+    }
+}
+
+impl<T: Clone + Send + Sync + 'static> Dataset<T> {
+    /// One element, of any type.
+    ///
+    /// ```
+    /// use feedrace::prelude::*;
+    ///
+    /// let pairs = Dataset::from_tensors(Dense::from_iter([1_i64, 2])).repeat(3);
+    /// assert_eq!(pairs.batch(3).get_single_element()?.shape(), [3, 2]);
+    /// # Result::<()>::Ok(())
+    /// ```
+    pub fn from_tensors(element: T) -> Self {
+        Self::from_iter([element])
     }
 }
 
@@ -42,10 +59,12 @@ struct Cloning<T> {
     next: usize,
 }
 
-impl<T: Clone + Send + Sync> Cursor<T> for Cloning<T> {
+impl<T: Clone + Send + Sync + 'static> Cursor<T> for Cloning<T> {
     fn poll_chunk(&mut self, _: &mut Context<'_>, want: usize) -> Polled<T> {
-        let len = want.clamp(1, CHUNK_LEN).min(self.elements.len() - self.next);
-        let mut chunk = Chunk::with_capacity(len);
+        let weight = self.elements.get(self.next).and_then(weigh).unwrap_or(0);
+        let most = Chunk::<T>::full_len(weight).min(CHUNK_LEN);
+        let len = want.clamp(1, most).min(self.elements.len() - self.next);
+        let mut chunk = Chunk::with_capacity(len).weighing(weight);
         for index in self.next..self.next + len {
             chunk.push(Ok(self.elements[index].clone()), Origin(Place::Item(index as u64)));
         }

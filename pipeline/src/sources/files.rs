@@ -1,14 +1,15 @@
 //! `list_files`.
 
-use std::path::{Path, PathBuf};
-use std::sync::{Arc, OnceLock};
+use std::path::PathBuf;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 
 use feedrace_io::Files;
 use feedrace_ops::{Result, ensure};
 
+use super::Listing;
 use crate::Dataset;
-use crate::random::fingerprint;
+use crate::outline::Paths;
 use crate::stage::{Chunk, Cursor, Pass, Plan, Polled, Position};
 
 impl Dataset<PathBuf> {
@@ -29,58 +30,37 @@ impl Dataset<PathBuf> {
     /// # Result::<()>::Ok(())
     /// ```
     pub fn list_files(files: impl Into<Files>) -> Self {
-        Self::source("list_files", ListFiles(Arc::new((files.into(), OnceLock::new()))))
-    }
-}
-
-#[derive(Clone)]
-struct ListFiles(Arc<(Files, OnceLock<Vec<PathBuf>>)>);
-
-impl ListFiles {
-    fn paths(&self) -> Vec<Result<PathBuf>> {
-        let (files, kept) = &*self.0;
-        if let Some(paths) = kept.get() {
-            return paths.iter().cloned().map(Ok).collect();
-        }
-        let paths = files.expand();
-        // What is missing now may be there for the next pass.
-        if let Ok(complete) = paths.iter().cloned().collect() {
-            _ = kept.set(complete);
-        }
+        let listing = Arc::new(Listing::new(files.into()));
+        let mut paths = Self::source("list_files", ListFiles(listing.clone()));
+        paths.outline.stage.paths = Paths::All;
+        paths.outline.whole.listings.push(listing);
         paths
     }
 }
+
+struct ListFiles(Arc<Listing>);
 
 impl Plan<PathBuf> for ListFiles {
     fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<PathBuf>>> {
         let ([fingerprint], []) = start.anchor_or([0])?;
         let expected = start.anchor().map(|_| fingerprint);
-        Ok(Box::new(Lister { plan: Some(self.clone()), expected, pass: pass.clone() }))
+        Ok(Box::new(Lister { listing: Some(self.0.clone()), expected, pass: pass.clone() }))
     }
 }
 
 struct Lister {
-    plan: Option<ListFiles>,
+    listing: Option<Arc<Listing>>,
     expected: Option<u64>,
     pass: Pass,
 }
 
 impl Lister {
-    /// The name and the size, but not the folder: data may move between a checkpoint and its use.
-    fn facts<'a>(&self, path: &'a Path) -> impl Iterator<Item = u64> + use<'a> {
-        let metadata = path.metadata();
+    fn list(&self, listing: &Listing) -> Result<Chunk<PathBuf>> {
+        let paths = listing.paths();
+        let (summary, pipe) = listing.survey(&paths);
         // Saying so now keeps the refusal from depending on how far the pass has read ahead.
-        if path == Path::new(Files::STDIN) || metadata.as_ref().is_ok_and(|found| !found.is_file())
-        {
-            self.pass.refuse_checkpoints(&format!("{path:?}"));
-        }
-        let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-        name.iter().map(|&byte| byte.into()).chain([metadata.map_or(u64::MAX, |found| found.len())])
-    }
-
-    fn list(&self, plan: &ListFiles) -> Result<Chunk<PathBuf>> {
-        let paths = plan.paths();
-        let found = fingerprint(paths.iter().flatten().flat_map(|path| self.facts(path)));
+        pipe.iter().for_each(|pipe| self.pass.refuse_checkpoints(pipe));
+        let found = summary.fingerprint;
         ensure!(
             self.expected.is_none_or(|expected| expected == found),
             Checkpoint,
@@ -92,6 +72,6 @@ impl Lister {
 
 impl Cursor<PathBuf> for Lister {
     fn poll_chunk(&mut self, _: &mut Context<'_>, _: usize) -> Polled<PathBuf> {
-        Poll::Ready(self.plan.take().map(|plan| self.list(&plan)).transpose())
+        Poll::Ready(self.listing.take().map(|listing| self.list(&listing)).transpose())
     }
 }

@@ -2,13 +2,22 @@
 
 mod collection;
 mod files;
+mod generator;
+mod index;
+mod listing;
+mod random;
 mod range;
+mod reading;
 mod stream;
+mod text;
 mod tfrecord;
 
 use std::sync::{Arc, Mutex};
 
 use feedrace_ops::{Result, error};
+
+pub use index::RecordIndex;
+pub(crate) use listing::{Listing, Size, Summary};
 
 use crate::exec::lock;
 use crate::stage::{Pass, Position};

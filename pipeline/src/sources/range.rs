@@ -1,12 +1,13 @@
-//! `range`.
+//! `range` and `counter`.
 
 use std::task::Context;
 
-use feedrace_ops::{ElementSpec, Result, ensure};
+use feedrace_ops::{ElementSpec, Result, error};
 
 use super::seek;
-use crate::Dataset;
+use crate::ranks::Rank;
 use crate::stage::{Chunk, Cursor, Pass, Plan, Polled, Position, end, give};
+use crate::{Cardinality, Dataset};
 
 impl Dataset<i64> {
     /// The integers of a range.
@@ -30,23 +31,52 @@ impl Dataset<i64> {
     /// # Result::<()>::Ok(())
     /// ```
     pub fn range_by(start: i64, stop: i64, step: i64) -> Self {
-        Self::source(format!("range({start}, {stop}, {step})"), Range { start, stop, step })
-            .giving(ElementSpec::scalar::<i64>())
+        let distance = if (stop > start) == (step > 0) { stop.abs_diff(start) } else { 0 };
+        let len = distance.div_ceil(step.unsigned_abs().max(1));
+        let range = Self::counting_from(
+            format!("range({start}, {stop}, {step})"),
+            Range { start, step, len },
+        );
+        match step {
+            0 => range.failing(error!(InvalidArgument, "a range's step must not be 0")),
+            _ => range.having(Cardinality::Finite(len)),
+        }
+    }
+
+    /// The integers from `start` in steps of `step`, for as far as an `i64` goes.
+    ///
+    /// ```
+    /// use feedrace::prelude::*;
+    ///
+    /// assert_eq!(Dataset::counter(5, -5).take(3).iter().collect::<Result<Vec<_>>>()?, [5, 0, -5]);
+    /// # Result::<()>::Ok(())
+    /// ```
+    pub fn counter(start: i64, step: i64) -> Self {
+        let room = start.abs_diff(if step < 0 { i64::MIN } else { i64::MAX });
+        let len =
+            room.checked_div(step.unsigned_abs()).map_or(u64::MAX, |steps| steps.saturating_add(1));
+        let mut counter =
+            Self::counting_from(format!("counter({start}, {step})"), Range { start, step, len });
+        counter.outline.whole.is_endless = true;
+        counter.having(Cardinality::Infinite)
+    }
+
+    fn counting_from(label: String, range: Range) -> Self {
+        Self::source(label, range).divisible().giving(ElementSpec::scalar::<i64>())
     }
 }
 
 struct Range {
     start: i64,
-    stop: i64,
     step: i64,
+    len: u64,
 }
 
 impl Plan<i64> for Range {
-    fn open(&self, _: &Pass, at: &mut Position) -> Result<Box<dyn Cursor<i64>>> {
-        let Self { start, stop, step } = *self;
-        ensure!(step != 0, InvalidArgument, "a range's step must not be 0");
-        let distance = if (stop > start) == (step > 0) { stop.abs_diff(start) } else { 0 };
-        let len = distance.div_ceil(step.unsigned_abs());
+    fn open(&self, pass: &Pass, at: &mut Position) -> Result<Box<dyn Cursor<i64>>> {
+        let rank = pass.rank_to_deal_for().unwrap_or(Rank::ONLY);
+        let start = self.start.wrapping_add(self.step.wrapping_mul(rank.index as i64));
+        let (step, len) = (self.step.wrapping_mul(rank.count as i64), rank.dealt_of(self.len));
         Ok(Box::new(Counting { start, step, indices: seek(at, len)?..len }))
     }
 }

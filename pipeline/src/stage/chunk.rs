@@ -6,11 +6,13 @@ use std::mem::take;
 
 use feedrace_ops::Result;
 
-use super::{Origin, Position};
+use super::{Origin, Position, is_notice, weigh};
 
 /// A stage that could go on adding ready elements to a chunk stops at either of these.
 const FULL_LEN: usize = 4096;
 const FULL_BYTES: usize = 512 << 10;
+/// The most elements of a chunk that are weighed.
+const WEIGHED: usize = 3;
 
 /// Consecutive elements, with errors in their places and the origin of each.
 pub struct Chunk<T> {
@@ -84,13 +86,70 @@ impl<T> Chunk<T> {
         Self { weight, ..self }
     }
 
+    /// Takes the weight from a few elements, if their type is known.
+    #[inline]
+    pub(crate) fn reweigh(&mut self)
+    where
+        T: 'static,
+    {
+        let spread = (0..self.len()).step_by(self.len() / WEIGHED + 1);
+        let weights = spread.filter_map(|index| weigh(self.peek(index)?));
+        let (count, sum) = weights.fold((0, 0), |(count, sum), weight| (count + 1, sum + weight));
+        self.weight = usize::checked_div(sum, count).unwrap_or(self.weight);
+    }
+
     pub(crate) fn bytes(&self) -> usize {
-        self.weight.saturating_mul(self.len())
+        let weight = if self.weight == 0 { size_of::<T>() } else { self.weight };
+        weight.saturating_mul(self.len())
     }
 
     /// How many elements of this weight make a chunk that is worth no further filling.
     pub(crate) fn full_len(weight: usize) -> usize {
         (FULL_BYTES / weight.max(1)).clamp(1, FULL_LEN)
+    }
+
+    pub(crate) fn iter(&self) -> impl Iterator<Item = &Result<T>> {
+        self.items.iter()
+    }
+
+    pub(crate) fn has_origins(&self) -> bool {
+        !self.origins.is_empty()
+    }
+
+    /// The same chunk, with another value for each good element.
+    pub(crate) fn map<U>(self, mut f: impl FnMut(T) -> U) -> Chunk<U> {
+        self.map_results(|element| element.map(&mut f))
+    }
+
+    #[inline]
+    pub(crate) fn map_results<U>(self, f: impl FnMut(Result<T>) -> Result<U>) -> Chunk<U> {
+        let Self { items, origins, weight, start } = self;
+        let items: Vec<_> = Vec::from(items).into_iter().map(f).collect();
+        Chunk { items: items.into(), origins, weight, start }
+    }
+
+    /// Appends what `f` makes of the first `count` elements of `input`. Neither may have origins.
+    #[inline(always)]
+    pub(crate) fn extend_from<S>(
+        &mut self,
+        input: &mut Chunk<S>,
+        count: usize,
+        f: impl FnMut(Result<S>) -> Option<Result<T>>,
+    ) {
+        debug_assert!(!self.has_origins() && !input.has_origins());
+        // A vector is filled faster than a ring.
+        let mut items = Vec::from(take(&mut self.items));
+        items.extend(input.items.drain(..count).filter_map(f));
+        self.items = items.into();
+    }
+
+    /// Moves good elements from the front to `values` until it has `len`. There must be no origins.
+    #[inline]
+    pub(crate) fn move_good(&mut self, values: &mut Vec<T>, len: usize) {
+        let wanted = self.items.iter().take(len - values.len());
+        let count = wanted.take_while(|item| item.is_ok()).count();
+        values.reserve(count);
+        values.extend(self.items.drain(..count).flatten());
     }
 
     pub(crate) fn count_good(&self) -> usize {
@@ -115,18 +174,35 @@ impl<T> Chunk<T> {
         self.items.front()?.as_ref().is_ok_and(test).then(|| self.pop()?.0.ok())?
     }
 
-    /// Moves up to `count` elements from the front of `other`, and counts them.
+    /// Removes the first element if it is a notice.
+    #[inline]
+    pub(crate) fn pop_notice<U>(&mut self) -> Option<(Result<U>, Origin)> {
+        let (notice, origin) = is_notice(self.items.front()?).then(|| self.pop())??;
+        Some((Err(notice.err()?), origin))
+    }
+
+    /// Moves up to `count` elements from the front of `other`, with the notices among them, and
+    /// counts the elements.
     #[inline]
     pub(crate) fn take_from(&mut self, other: &mut Self, count: usize) -> usize {
-        let count = count.min(other.len());
         self.weight = self.weight.max(other.weight);
-        if count == other.len() && self.items.capacity() == 0 {
-            (self.items, self.origins) = (take(&mut other.items), take(&mut other.origins));
-        } else {
-            let moved = std::iter::from_fn(|| other.pop()).take(count);
-            moved.for_each(|(element, origin)| self.push(element, origin));
+        let mut moved = 0;
+        while moved < count
+            && let Some((element, origin)) = other.pop()
+        {
+            moved += usize::from(!is_notice(&element));
+            self.push(element, origin);
         }
-        count
+        moved
+    }
+
+    /// Moves all elements of `other`.
+    pub(crate) fn append(&mut self, other: &mut Self) {
+        if self.is_empty() {
+            *self = Self { start: self.start.take(), ..other.take_front(usize::MAX) };
+        } else {
+            self.take_from(other, usize::MAX);
+        }
     }
 
     /// Gives this origin to those of the last `count` elements that have none.

@@ -1,12 +1,15 @@
 //! The reading end of a stage.
 
 use std::fmt;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
+use std::time::Instant;
 
 use feedrace_ops::{Error, Result};
 
-use super::{Chunk, Cursor, Origin, Position};
+use super::{Chunk, Cursor, Origin, Polled, Position};
 use crate::exec::Defer;
+use crate::profile::Meter;
 
 /// After this many chunks in a row, other tasks get a turn, and a dropped stream is noticed.
 const CHUNKS_BEFORE_YIELD: u32 = 64;
@@ -20,6 +23,9 @@ pub struct Input<T> {
     chunk_len: usize,
     to_discard: u64,
     streak: u32,
+    /// Absent for a part of a stage.
+    meter: Option<Arc<Meter>>,
+    waiting_since: Option<Instant>,
 }
 
 enum State<T> {
@@ -43,7 +49,13 @@ impl<T> Input<T> {
             chunk_len: 0,
             to_discard,
             streak: 0,
+            meter: None,
+            waiting_since: None,
         }
+    }
+
+    pub(crate) fn metered(self, meter: Option<Arc<Meter>>) -> Self {
+        Self { meter, ..self }
     }
 
     /// Reads one of the cursors that a stage is made of, whose positions are not used.
@@ -60,6 +72,19 @@ impl<T> Input<T> {
     }
 
     fn poll_refill(&mut self, cx: &mut Context<'_>, want: usize) -> Poll<Result<bool>> {
+        let Some(meter) = self.meter.take() else { return self.poll_cursor(cx, want) };
+        let polled = meter.time(|| self.poll_cursor(cx, want));
+        if polled.is_ready() {
+            meter.count(&self.buffer);
+            self.waiting_since.take().iter().for_each(|since| meter.add_waiting(since.elapsed()));
+        } else if want > 0 {
+            self.waiting_since.get_or_insert_with(Instant::now);
+        }
+        self.meter = Some(meter);
+        polled
+    }
+
+    fn poll_cursor(&mut self, cx: &mut Context<'_>, want: usize) -> Poll<Result<bool>> {
         while self.buffer.is_empty() {
             let want = want.saturating_add(self.discarding(usize::MAX));
             let cursor = match &mut self.state {
@@ -89,8 +114,10 @@ impl<T> Input<T> {
 
     fn accept(&mut self, mut chunk: Chunk<T>) {
         let start = chunk.start.take();
-        let discarded = chunk.take_front(self.discarding(chunk.len())).len();
-        self.to_discard -= discarded as u64;
+        let discarded = self.discarding(chunk.len());
+        if discarded > 0 {
+            self.to_discard -= chunk.take_front(discarded).len() as u64;
+        }
         if !chunk.is_empty() {
             self.chunk_start =
                 start.map_or_else(|| self.position(), |start| start.after(discarded));
@@ -140,6 +167,17 @@ impl<T> Input<T> {
     #[inline]
     pub(crate) fn buffer(&mut self) -> &mut Chunk<T> {
         &mut self.buffer
+    }
+}
+
+/// A stage that changes only how its input is opened.
+impl<T: Send> Cursor<T> for Input<T> {
+    fn poll_chunk(&mut self, cx: &mut Context<'_>, want: usize) -> Polled<T> {
+        self.poll_ready(cx, want).map_ok(|has_more| has_more.then(|| self.take_marked(usize::MAX)))
+    }
+
+    fn deferring(&mut self) -> Option<&mut dyn Defer<T>> {
+        Self::deferring(self)
     }
 }
 

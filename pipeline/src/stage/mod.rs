@@ -5,6 +5,8 @@ mod input;
 mod origin;
 mod pass;
 mod position;
+mod sequential;
+mod weight;
 
 use std::task::{Context, Poll};
 
@@ -15,9 +17,13 @@ pub use input::Input;
 pub use origin::Origin;
 pub(crate) use origin::{Place, SourceId};
 pub use pass::Pass;
+pub(crate) use pass::unresumable;
 pub use position::Position;
+pub(crate) use sequential::{InOrder, Sequential, at_most};
+pub(crate) use weight::weigh;
 
 use crate::exec::Defer;
+use crate::stages::Skipping;
 use crate::{Batchable, Batching};
 
 /// The next chunk, which may be empty; `None` at the end; or an error that ends the pass.
@@ -32,6 +38,15 @@ pub trait Plan<T>: Send + Sync + 'static {
 
     /// A plan that gives what `batch` would make of this one's elements, if it has a faster way.
     fn batched(&self, _batching: Batching) -> Option<Box<dyn Plan<T::Batch>>>
+    where
+        T: Batchable,
+    {
+        None
+    }
+
+    /// As [`batched`](Self::batched), with `ignore_errors` before the `batch`.
+    #[doc(hidden)]
+    fn batched_skipping(&self, _: Batching, _: Skipping) -> Option<Box<dyn Plan<T::Batch>>>
     where
         T: Batchable,
     {
@@ -59,6 +74,13 @@ pub(crate) fn end<T>() -> Polled<T> {
 /// The answer of a cursor that has a chunk.
 pub(crate) fn give<T>(chunk: Chunk<T>) -> Polled<T> {
     Poll::Ready(Ok(Some(chunk)))
+}
+
+/// Whether this is no element but a [`Notice`](feedrace_ops::Notice), which a stage passes on
+/// without letting it count or take a turn.
+#[inline]
+pub fn is_notice<T>(element: &Result<T>) -> bool {
+    element.as_ref().is_err_and(|error| error.notice().is_some())
 }
 
 /// The demand of a stage that cannot tell how much input one output takes.

@@ -1,15 +1,21 @@
 //! What the cursors of one pass share.
 
 use std::collections::HashMap;
+use std::future::poll_fn;
+use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
+use async_task::Task;
+use feedrace_io::Address;
 use feedrace_ops::{Error, Result, Scope, error};
 use tokio::runtime::Handle;
 
 use super::{Origin, Place, SourceId};
 use crate::exec::{Workers, background_runtime, lock};
+use crate::profile::Meter;
 use crate::random::mix;
+use crate::ranks::{Rank, Share};
 
 /// One run through a dataset, as one of its stages sees it.
 #[derive(Clone, Debug)]
@@ -19,6 +25,10 @@ pub struct Pass {
     /// How many cursors like this one are read side by side.
     width: usize,
     holds_records: bool,
+    share: Option<Arc<Share>>,
+    /// That of this stage, and which of its inputs is opened next.
+    meter: Arc<Meter>,
+    branch: usize,
 }
 
 #[derive(Debug)]
@@ -47,13 +57,33 @@ impl Pass {
             unresumable: OnceLock::new(),
             is_dropped: Arc::default(),
         };
-        Self { shared: Arc::new(shared), key: mix(0, epoch), width: 1, holds_records: false }
+        Self {
+            shared: Arc::new(shared),
+            key: mix(0, epoch),
+            width: 1,
+            holds_records: false,
+            share: None,
+            meter: Arc::default(),
+            branch: 0,
+        }
     }
 
-    /// A number to key random draws by. It depends on the epoch and on which repetition or
-    /// interleaved input this is, and on nothing else.
+    /// A number to key random draws by. It depends on the epoch, the rank, and which repetition
+    /// or interleaved input this is, and on nothing else.
     pub fn key(&self) -> u64 {
+        self.share.as_ref().map_or(self.key, |share| mix(self.key, share.rank.index))
+    }
+
+    /// As [`key`](Self::key), for draws that all ranks must agree on.
+    pub(crate) fn common_key(&self) -> u64 {
         self.key
+    }
+
+    /// The pass in which to open a stage's `index`-th input. It changes no draw, so inputs that
+    /// are shuffled with one seed stay aligned.
+    #[must_use]
+    pub fn branch(&self, index: usize) -> Self {
+        Self { branch: index, ..self.clone() }
     }
 
     /// The runtime for anything that waits: the consumer's, or else one in the background.
@@ -75,7 +105,7 @@ impl Pass {
             Place::Item(index) => error.at_record(index),
             Place::Record { source, record, offset } => {
                 let sources = lock(&self.shared.sources);
-                error.in_file(&sources.names[source as usize]).at_record(record).at_offset(offset)
+                Address { record, offset }.locate(error.in_file(&sources.names[source as usize]))
             }
             Place::Batch(ref members) => {
                 self.locate(error.context("in the batch that starts with this record"), &members[0])
@@ -98,9 +128,7 @@ impl Pass {
     }
 
     pub(crate) fn check_resumable(&self) -> Result<()> {
-        self.shared.unresumable.get().map_or(Ok(()), |source| {
-            Err(error!(Checkpoint, "cannot checkpoint: {source} cannot be read a second time"))
-        })
+        self.shared.unresumable.get().map_or(Ok(()), |source| Err(unresumable(source)))
     }
 
     pub(crate) fn source_id(&self, name: &str) -> SourceId {
@@ -109,6 +137,63 @@ impl Pass {
             names.push(name.clone());
             (names.len() - 1) as SourceId
         })
+    }
+
+    pub(crate) fn source_name(&self, id: SourceId) -> Arc<str> {
+        lock(&self.shared.sources).names[id as usize].clone()
+    }
+
+    /// The pass as the input with this name sees it.
+    pub(crate) fn entering(&self, name: &str) -> Self {
+        Self { meter: self.meter.input(self.branch, name), branch: 0, ..self.clone() }
+    }
+
+    pub(crate) fn meter(&self) -> &Arc<Meter> {
+        &self.meter
+    }
+
+    pub(crate) fn into_meter(self) -> Arc<Meter> {
+        self.meter
+    }
+
+    /// Queues a job of this stage. Dropping the task cancels it.
+    pub(crate) fn spawn<F: Future<Output: Send> + Send + 'static>(
+        &self,
+        job: F,
+    ) -> Task<F::Output> {
+        let meter = self.meter.clone();
+        self.workers().spawn(async move {
+            let mut job = pin!(job);
+            poll_fn(|cx| meter.time(|| job.as_mut().poll(cx))).await
+        })
+    }
+
+    pub(crate) fn share(&self) -> Option<&Share> {
+        self.share.as_deref()
+    }
+
+    /// The share, if this stage must give no more than that.
+    pub(crate) fn division(&self) -> Option<&Share> {
+        self.share().filter(|share| share.is_dividing)
+    }
+
+    /// Which of its elements, taken in turn, a stage must give if it knows no better division.
+    pub(crate) fn rank_to_deal_for(&self) -> Option<Rank> {
+        self.division().map(|share| share.rank.turned(share.turn))
+    }
+
+    pub(crate) fn sharing(&self, share: Share) -> Self {
+        Self { share: Some(share.into()), ..self.clone() }
+    }
+
+    /// The pass in which an input gives all its elements, and the same on every rank.
+    pub(crate) fn undivided(&self) -> Self {
+        Self { share: None, ..self.clone() }
+    }
+
+    /// The pass in which an input gives what it would at the start of `epoch`.
+    pub(crate) fn in_epoch(&self, epoch: u64) -> Self {
+        Self { key: mix(0, epoch), ..self.clone() }
     }
 
     pub(crate) fn workers(&self) -> &Workers {
@@ -139,4 +224,8 @@ impl Pass {
     pub(crate) fn holding_records(&self, holds_records: bool) -> Self {
         Self { holds_records, ..self.clone() }
     }
+}
+
+pub(crate) fn unresumable(source: &str) -> Error {
+    error!(Checkpoint, "cannot checkpoint: {source} cannot be read a second time")
 }

@@ -1,6 +1,5 @@
 //! Places in a stage's output from which it can resume.
 
-use std::array::from_fn;
 use std::sync::Arc;
 
 use feedrace_ops::{Error, Result, error};
@@ -74,14 +73,26 @@ impl Position {
     /// The parts of an anchor of known size, or `initial` and fresh inputs if there is none.
     pub fn anchor_or<const N: usize, const M: usize>(
         &self,
-        initial: [u64; N],
+        mut initial: [u64; N],
     ) -> Result<([u64; N], [Self; M])> {
-        let Some((state, inputs)) = self.anchor() else {
-            return Ok((initial, from_fn(|_| Self::default())));
-        };
-        match (state.try_into(), <&[Self; M]>::try_from(inputs)) {
-            (Ok(state), Ok(inputs)) => Ok((state, inputs.clone())),
-            _ => Err(Self::misfit()),
+        let inputs = self.restore(&mut initial)?;
+        Ok((initial, inputs))
+    }
+
+    /// As [`anchor_or`](Self::anchor_or), for a state whose size is known only at run time.
+    pub fn restore<const M: usize>(&self, state: &mut [u64]) -> Result<[Self; M]> {
+        self.restore_all(state, M)?.try_into().map_err(|_| Self::misfit())
+    }
+
+    /// As [`restore`](Self::restore), for any number of inputs.
+    pub fn restore_all(&self, state: &mut [u64], inputs: usize) -> Result<Vec<Self>> {
+        match self.anchor() {
+            None => Ok(vec![Self::default(); inputs]),
+            Some((saved, positions)) if (saved.len(), positions.len()) == (state.len(), inputs) => {
+                state.copy_from_slice(saved);
+                Ok(positions.into())
+            }
+            Some(_) => Err(Self::misfit()),
         }
     }
 

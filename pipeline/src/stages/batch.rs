@@ -1,15 +1,14 @@
 //! `batch`: groups elements on the serial path, and joins each group on the pool.
 
-use std::fmt;
 use std::mem::take;
 use std::task::{Context, ready};
 
 use feedrace_ops::Result;
 
 use super::Batchable;
-use super::map::Map;
 use crate::Dataset;
-use crate::dataset::positive;
+use crate::amount::positive;
+use crate::outline::{Stage, kind_of};
 use crate::stage::{Chunk, Cursor, Input, Origin, Pass, Plan, Polled, Position, end, give};
 
 /// A batch size with options. A plain number converts into one.
@@ -48,24 +47,25 @@ impl Batching {
     pub(super) fn known_size(self) -> Option<usize> {
         self.drop_remainder.then_some(self.size)
     }
+
+    fn label(self, kind: &str) -> String {
+        let option = |is_set, name| if is_set { name } else { "" };
+        let remainder = option(self.drop_remainder, ", drop_remainder");
+        format!("{kind}({}{remainder}{})", self.size, option(self.stop_at_error, ", stop_at_error"))
+    }
+
+    /// Says what follows for `batches` from these options.
+    fn describe<B>(self, batches: Dataset<B>) -> Dataset<B> {
+        let size = self.size.max(1) as u64;
+        let count =
+            move |len: u64| if self.drop_remainder { len / size } else { len.div_ceil(size) };
+        if self.stop_at_error { batches } else { batches.counting(count).divisible() }
+    }
 }
 
 impl From<usize> for Batching {
     fn from(size: usize) -> Self {
         Self::of(size)
-    }
-}
-
-impl fmt::Display for Batching {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let option = |is_set, name| if is_set { name } else { "" };
-        let remainder = option(self.drop_remainder, ", drop_remainder");
-        write!(
-            f,
-            "batch({}{remainder}{})",
-            self.size,
-            option(self.stop_at_error, ", stop_at_error")
-        )
     }
 }
 
@@ -90,13 +90,15 @@ impl<T: Send + 'static> Dataset<T> {
         T: Batchable,
     {
         let batching = size.into();
-        let element = self.outline.element.batched(batching.known_size());
+        let element = self.outline.element().batched(batching.known_size());
         let batches = match self.plan.batched(batching) {
-            Some(fused) => Dataset {
-                plan: fused.into(),
-                outline: self.outline.followed_by(batching.to_string()),
-            },
-            None => self.batch_vec(batching).unlisted_stage(|groups| Map::new(groups, T::batch)),
+            Some(fused) => {
+                let last = self.outline.labels_backwards().find(|&label| label != "ignore_errors");
+                let name = Some(format!("{} + batch", kind_of(last.unwrap_or_default())).into());
+                let stage = Stage { name, ..Stage::labelled(batching.label("batch")) };
+                batching.describe(self.followed_by(stage, |_| fused.into()))
+            }
+            None => self.batch_vec(batching).finished_by(T::batch),
         };
         batches.giving(element)
     }
@@ -111,8 +113,12 @@ impl<T: Send + 'static> Dataset<T> {
     /// # Result::<()>::Ok(())
     /// ```
     pub fn batch_vec(self, size: impl Into<Batching>) -> Dataset<Vec<T>> {
-        let batching = size.into();
-        self.stage(batching.to_string(), |input| Group { input, batching })
+        self.group_as("batch", size.into())
+    }
+
+    /// The groups for a batching stage of this `kind`.
+    pub(crate) fn group_as(self, kind: &str, batching: Batching) -> Dataset<Vec<T>> {
+        batching.describe(self.stage(batching.label(kind), |input| Group { input, batching }))
     }
 }
 
@@ -194,15 +200,19 @@ impl<T> Grouper<T> {
         let mut output = Chunk::new().starting_at(self.next.clone()).weighing(weight);
         // How much input and output there had been when the last group was completed.
         let mut last_clean = None;
+        let is_plain = !input.has_origins() && self.origins.is_empty();
         while !self.is_stopped
             && let Some((element, origin)) = input.pop()
         {
             match element {
                 Ok(value) => self.add(value, origin, input.len()),
                 Err(error) => {
+                    self.is_stopped = self.batching.stop_at_error && error.notice().is_none();
                     output.push(Err(error), origin);
-                    self.is_stopped = self.batching.stop_at_error;
                 }
+            }
+            if is_plain && !self.is_stopped {
+                input.move_good(&mut self.partial, self.batching.size);
             }
             if self.partial.len() == self.batching.size {
                 output.push(

@@ -16,7 +16,7 @@ impl<T: Send + 'static> Dataset<T> {
     ///
     /// If the specs show that the pipeline cannot work. A pass then gives the same error at once.
     pub fn element_spec(&self) -> Result<&ElementSpec> {
-        self.outline.fault.clone().map_or(Ok(&self.outline.element), Err)
+        self.outline.whole.fault.clone().map_or(Ok(self.outline.element()), Err)
     }
 
     /// Declares what the elements are: the output of a `transform` or a `map`, or the input that
@@ -40,21 +40,21 @@ impl<T: Send + 'static> Dataset<T> {
     where
         T: Described,
     {
-        let stage = self.outline.stages.last().cloned().unwrap_or_default();
+        let stage = self.outline.labels_backwards().next().unwrap_or_default().to_owned();
         let blame = move |error: Error| error.context(format_args!("output of {stage}"));
         let merged =
-            spec.into().merge(&T::type_spec()).and_then(|spec| spec.merge(&self.outline.element));
+            spec.into().merge(&T::type_spec()).and_then(|spec| spec.merge(self.outline.element()));
         let mut spec = match merged {
             Ok(spec) => spec,
             Err(error) => return self.failing(blame(error)),
         };
-        spec.batch_like(&self.outline.last_known);
+        self.outline.whole.last_known.iter().for_each(|earlier| spec.batch_like(earlier));
         let declared = spec.clone();
         let check = move |mut element: T| {
             element.check(&declared).map_err(&blame)?;
             element.adopt(&declared);
             Ok(element)
         };
-        self.unlisted_stage(|input| Map::new(input, check)).giving(spec)
+        self.unlisted(Some("ensure_spec".into()), |input| Map::new(input, check)).giving(spec)
     }
 }

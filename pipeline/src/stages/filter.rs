@@ -36,7 +36,7 @@ impl<T: Send + 'static> Dataset<T> {
         keep: impl Fn(&T) -> Result<bool, E> + Send + Sync + 'static,
     ) -> Self {
         let keep = Arc::new(move |element: &T| keep(element).map_err(Error::user));
-        self.selecting("filter", |input| Filter { input, keep })
+        self.selecting("filter", |input| Filter { input, keep }).thinning()
     }
 }
 

@@ -9,7 +9,7 @@ use std::task::{Context, Poll, ready};
 use feedrace_ops::{Result, ensure};
 
 use super::map::Map;
-use crate::dataset::positive;
+use crate::amount::positive;
 use crate::stage::{
     Chunk, Cursor, Input, Origin, Pass, Plan, Polled, Position, end, give, unbounded,
 };
@@ -56,12 +56,13 @@ impl<T: Send + 'static> Dataset<T> {
         f: impl Fn(T) -> Dataset<U> + Send + Sync + 'static,
     ) -> Dataset<U> {
         let width = width.into().or(AUTO_WIDTH);
-        self.unlisted_stage(|input| Map::new(input, move |element| Ok(f(element))))
+        self.unlisted(None, |input| Map::new(input, move |element| Ok(f(element))))
             .stage(format!("interleave({width}, {block})"), |input| Interleave {
                 input,
                 width,
                 block,
             })
+            .divisible()
             .counting_epochs()
     }
 
@@ -78,7 +79,9 @@ impl<T: Send + 'static> Dataset<T> {
         self,
         f: impl Fn(T) -> Dataset<U> + Send + Sync + 'static,
     ) -> Dataset<U> {
-        self.interleave(1, f)
+        let mut flat = self.interleave(1, f);
+        flat.outline.stage.name = Some("flat_map".into());
+        flat
     }
 }
 
@@ -98,11 +101,11 @@ impl<U: Send + 'static> Plan<U> for Interleave<U> {
         );
         let block = positive("the interleave block", self.block)?;
         let saved = Saved::read(start, width, block).ok_or_else(Position::misfit)?;
+        let (outer, inner) = pass.divide_nested(&self.input.outline);
         Ok(Box::new(Interleaving {
-            input: self.input.open(pass, saved.input),
-            pass: pass.clone(),
-            // With one dataset open there are no turns, and chunks pass through whole.
-            block: if width == 1 { usize::MAX } else { block },
+            input: self.input.open(&outer, saved.input),
+            pass: inner.branch(1),
+            block,
             slots: (0..width).map(|_| None).collect(),
             open: 0,
             turn: saved.turn,
@@ -201,8 +204,8 @@ impl<U: Send + 'static> Interleaving<U> {
 
     fn open_at(&self, dataset: Unopened<U>, start: Position) -> Opened<U> {
         let Numbered { number, position, origin, inner } = dataset;
-        let inner =
-            inner.map(|dataset| dataset.open(&self.pass.nested(number, self.slots.len()), start));
+        let pass = self.pass.nested(number, self.slots.len()).turned(number);
+        let inner = inner.map(|dataset| dataset.open(&pass, start));
         Numbered { number, position, origin, inner }
     }
 
@@ -285,17 +288,19 @@ impl<U: Send + 'static> Interleaving<U> {
         chunk: &mut Chunk<U>,
     ) -> Poll<Result<bool>> {
         // Turns that give nothing count too, so that endless empty datasets cannot hold the thread.
-        let mut idle_turns = 0;
+        let (mut idle_turns, has_turns) = (0, self.slots.len() > 1);
         while chunk.len() + idle_turns < Chunk::<U>::full_len(chunk.weight).min(want.max(1)) {
             if let Some(Numbered { inner, origin, .. }) = &mut self.slots[self.turn] {
                 if ready!(inner.poll_ready(cx, want))? {
-                    let moved = chunk.take_from(inner.buffer(), self.block - self.used);
-                    chunk.inherit(moved, origin);
-                    self.used += moved;
-                    if self.slots.len() == 1 {
-                        self.used = 0;
+                    let before = chunk.len();
+                    if !has_turns {
+                        chunk.append(inner.buffer());
+                        chunk.inherit(chunk.len() - before, origin);
                         break;
-                    } else if self.used == self.block {
+                    }
+                    self.used += chunk.take_from(inner.buffer(), self.block - self.used);
+                    chunk.inherit(chunk.len() - before, origin);
+                    if self.used == self.block {
                         self.end_turn();
                     }
                     continue;

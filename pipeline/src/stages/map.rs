@@ -5,8 +5,9 @@ use std::sync::Arc;
 
 use feedrace_ops::{BoxError, Error, Result};
 
-use crate::dataset::positive;
+use crate::amount::positive;
 use crate::exec::{Parallel, Work};
+use crate::random::mix;
 use crate::stage::{Cursor, Pass, Plan, Position};
 use crate::{Amount, Dataset};
 
@@ -23,7 +24,7 @@ impl<T: Send + 'static> Dataset<T> {
     /// # Result::<()>::Ok(())
     /// ```
     pub fn map<U: Send + 'static>(self, f: impl Fn(T) -> U + Send + Sync + 'static) -> Dataset<U> {
-        self.stage("map", |input| Map::new(input, move |element| Ok(f(element))))
+        self.mapping("map", |input| Map::new(input, move |element| Ok(f(element))))
     }
 
     /// As [`map`](Self::map), for a function that can fail. Its error is given the element's place.
@@ -59,7 +60,25 @@ impl<T: Send + 'static> Dataset<T> {
         f: impl Fn(T) -> Result<U, E> + Send + Sync + 'static,
     ) -> Dataset<U> {
         let apply = move |element| f(element).map_err(Error::user);
-        self.stage("map", |input| Map { workers: workers.into(), ..Map::new(input, apply) })
+        self.mapping("map", |input| Map { workers: workers.into(), ..Map::new(input, apply) })
+    }
+
+    /// Calls `f` with every good element as it passes, on all threads and ahead of the consumer.
+    ///
+    /// ```
+    /// use feedrace::prelude::*;
+    ///
+    /// let bar = indicatif::ProgressBar::no_length();
+    /// let shown = bar.clone();
+    /// let records = Dataset::from_iter(["mill", "race"]).inspect(move |r| shown.inc(r.len() as u64));
+    /// assert_eq!((records.iter().count(), bar.position()), (2, 8));
+    /// ```
+    pub fn inspect(self, f: impl Fn(&T) + Send + Sync + 'static) -> Self {
+        let look = move |element| {
+            f(&element);
+            Ok(element)
+        };
+        self.unlisted(Some("inspect".into()), |input| Map::new(input, look)).keeping_all()
     }
 }
 
@@ -106,5 +125,36 @@ impl<T, U: Send + 'static, F: Fn(T) -> Result<U> + Send + Sync + 'static> Work<T
     #[inline]
     fn apply(&self, (): &mut (), element: T) -> Result<Option<U>> {
         (self.0)(element).map(Some)
+    }
+}
+
+/// A map whose function is also given a key for random draws, which depends on the pass.
+pub(crate) struct KeyedMap<T, F> {
+    input: Dataset<T>,
+    key: u64,
+    pass_key: fn(&Pass) -> u64,
+    function: Arc<F>,
+}
+
+impl<T, F> KeyedMap<T, F> {
+    pub(crate) fn new(
+        input: Dataset<T>,
+        key: u64,
+        pass_key: fn(&Pass) -> u64,
+        function: F,
+    ) -> Self {
+        Self { input, key, pass_key, function: Arc::new(function) }
+    }
+}
+
+impl<T, U, F> Plan<U> for KeyedMap<T, F>
+where
+    T: Send + 'static,
+    U: Send + 'static,
+    F: Fn(u64, T) -> Result<U> + Send + Sync + 'static,
+{
+    fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<U>>> {
+        let (key, function) = (mix(self.key, (self.pass_key)(pass)), self.function.clone());
+        Map::new(self.input.clone(), move |element| function(key, element)).open(pass, start)
     }
 }

@@ -5,22 +5,23 @@ use std::mem::take;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
+use std::time::{Duration, Instant};
 
 use feedrace_ops::{BoxError, Error, Result};
 use tokio::runtime::Handle;
 
-use crate::dataset::positive;
-use crate::exec::Spawned;
+use crate::amount::positive;
+use crate::exec::{Claim, Concurrency, Spawned};
 use crate::stage::{Chunk, Cursor, Input, Origin, Pass, Plan, Polled, Position, end, give};
 use crate::{Amount, Dataset};
-
-const AUTO_CONCURRENCY: usize = 64;
 
 impl<T: Send + 'static> Dataset<T> {
     /// Awaits `f` for every element on tokio, up to `concurrency` at a time, and keeps their order.
     ///
     /// This is for waiting, such as on the network; computing belongs in [`map`](Self::map).
-    /// `Auto` allows 64 at a time. Dropping the stream drops the futures that are under way.
+    /// `Auto` starts at 64, and doubles up to 16,384 for as long as that is needed, calls take no
+    /// longer and none fails, and memory and sockets last. Give a number for a server that has a
+    /// quota. Dropping the stream drops the futures that are under way.
     ///
     /// ```
     /// use feedrace::prelude::*;
@@ -44,49 +45,64 @@ impl<T: Send + 'static> Dataset<T> {
         E: Into<BoxError>,
         Fut: Future<Output = Result<U, E>> + Send + 'static,
     {
-        let concurrency = concurrency.into().or(AUTO_CONCURRENCY);
-        let f = Arc::new(f);
+        let (concurrency, f) = (concurrency.into(), Arc::new(f));
         let spawn = move |runtime: &Handle, element| {
-            let f = f.clone();
-            Spawned::on(runtime, async move { f(element).await.map_err(Error::user) })
+            let (f, began) = (f.clone(), Instant::now());
+            Spawned::on(
+                runtime,
+                async move { (f(element).await.map_err(Error::user), began.elapsed()) },
+            )
         };
-        self.stage("map", |input| MapAsync { input, concurrency, spawn: Arc::new(spawn) })
+        let plan = |input| MapAsync { input, concurrency, spawn: Arc::new(spawn) };
+        let mut mapped = self.mapping("map", plan);
+        mapped.outline.stage.name = Some("map_async".into());
+        mapped
     }
 }
 
-type Spawn<T, U> = dyn Fn(&Handle, T) -> Spawned<Result<U>> + Send + Sync;
+/// A call's result, and its latency.
+type Task<U> = Spawned<(Result<U>, Duration)>;
+type Spawn<T, U> = dyn Fn(&Handle, T) -> Task<U> + Send + Sync;
 
 struct MapAsync<T, U> {
     input: Dataset<T>,
-    concurrency: usize,
+    concurrency: Amount,
     spawn: Arc<Spawn<T, U>>,
 }
 
 impl<T: Send + 'static, U: Send + 'static> Plan<U> for MapAsync<T, U> {
     fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<U>>> {
         Ok(Box::new(Awaiting {
-            concurrency: positive("the concurrency", self.concurrency)?,
+            concurrency: match self.concurrency {
+                Amount::Auto => Concurrency::tuned(),
+                Amount::Fixed(limit) => Concurrency::fixed(positive("the concurrency", limit)?),
+            },
             input: self.input.open(pass, take(start)),
             spawn: self.spawn.clone(),
             runtime: pass.runtime()?,
             pass: pass.clone(),
             calls: VecDeque::new(),
+            claim: pass.workers().claim(),
+            weight: 0,
         }))
     }
 }
 
 struct Awaiting<T, U> {
     input: Input<T>,
-    concurrency: usize,
+    concurrency: Concurrency,
     spawn: Arc<Spawn<T, U>>,
     runtime: Handle,
     pass: Pass,
     calls: VecDeque<Call<U>>,
+    claim: Claim,
+    /// What a result weighed last.
+    weight: usize,
 }
 
 struct Call<U> {
     /// Or the error that the input had in this place.
-    task: Result<Spawned<Result<U>>>,
+    task: Result<Task<U>>,
     position: Position,
     origin: Origin,
 }
@@ -94,7 +110,12 @@ struct Call<U> {
 impl<T, U> Awaiting<T, U> {
     /// Starts calls until enough are under way. Says whether the input may have more.
     fn fill(&mut self, cx: &mut Context<'_>, want: usize) -> Result<bool> {
-        while self.calls.len() < self.concurrency {
+        while self.calls.len() < self.concurrency.limit() {
+            let weight = self.weight.max(self.input.buffer().weight);
+            self.claim.set(self.calls.len().saturating_mul(weight));
+            if !self.claim.has_room() {
+                break;
+            }
             let want = want.saturating_sub(self.calls.len());
             match self.input.poll_ready(cx, want)? {
                 Poll::Ready(false) => return Ok(false),
@@ -116,7 +137,11 @@ impl<T, U> Awaiting<T, U> {
         let result = match call.task.as_mut().map(|task| Pin::new(task).poll(cx)) {
             Ok(Poll::Pending) => return None,
             Ok(Poll::Ready(joined)) => {
-                joined.flatten().map_err(|e| self.pass.locate(e, &call.origin))
+                let result = joined.and_then(|(result, latency)| {
+                    self.concurrency.note_call(latency, result.is_err());
+                    result
+                });
+                result.map_err(|error| self.pass.locate(error, &call.origin))
             }
             Err(error) => Err(error.clone()),
         };
@@ -124,17 +149,22 @@ impl<T, U> Awaiting<T, U> {
     }
 }
 
-impl<T: Send, U: Send> Cursor<U> for Awaiting<T, U> {
+impl<T: Send, U: Send + 'static> Cursor<U> for Awaiting<T, U> {
     fn poll_chunk(&mut self, cx: &mut Context<'_>, want: usize) -> Polled<U> {
         let input = self.fill(cx, want);
-        let mut chunk = Chunk::new();
+        let mut chunk = Chunk::new().weighing(self.input.buffer().weight);
         while let Some((result, Call { position, origin, .. })) = self.poll_oldest(cx) {
             chunk.start.get_or_insert(position);
             chunk.push(result, origin);
         }
         if !chunk.is_empty() {
+            chunk.reweigh();
+            self.weight = chunk.weight;
             _ = self.fill(cx, want.saturating_sub(chunk.len()));
             return give(chunk);
+        }
+        if self.calls.len() >= self.concurrency.limit() {
+            self.concurrency.note_binding();
         }
         // The input's end or failure comes only after all that it gave before.
         if !self.calls.is_empty() || input? { Poll::Pending } else { end() }

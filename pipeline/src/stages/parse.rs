@@ -8,6 +8,7 @@ use feedrace_ops::memory::prefetch;
 use feedrace_ops::{Bytes, DType, ElementSpec, Error, Features, Result, error};
 use serde::de::DeserializeOwned;
 
+use super::ignore_errors::Skipping;
 use super::map::Map;
 use super::parse_batches::ParseBatches;
 use crate::exec::{Parallel, Work, lock, recycle_records};
@@ -46,7 +47,7 @@ impl Dataset<Bytes> {
     /// ```
     pub fn decode<M: prost::Message + Default + 'static>(self) -> Dataset<M> {
         let decode = |record| M::decode(record).map_err(|error| error!(Malformed, "{error}"));
-        self.stage("decode", |input| Map::new(input, decode))
+        self.mapping("decode", |input| Map::new(input, decode))
     }
 
     /// Converts each record into a serde type, by the rules of [`from_record`].
@@ -66,7 +67,7 @@ impl Dataset<Bytes> {
     /// # Result::<()>::Ok(())
     /// ```
     pub fn deserialize<T: DeserializeOwned + Send + 'static>(self) -> Dataset<T> {
-        self.stage("deserialize", |input| Map::new(input, |record| from_record(&record)))
+        self.mapping("deserialize", |input| Map::new(input, |record| from_record(&record)))
     }
 }
 
@@ -85,7 +86,7 @@ impl Dataset<Vec<Bytes>> {
     /// # Result::<()>::Ok(())
     /// ```
     pub fn parse(self, spec: Spec) -> Dataset<Features> {
-        let size = match &*self.outline.element {
+        let size = match self.outline.element() {
             ElementSpec::Tensor(records) => records.shape.dims().and_then(|dims| *dims.first()?),
             _ => None,
         };
@@ -100,9 +101,8 @@ impl<T: Send + 'static> Dataset<T> {
         Parse<T>: Plan<Features>,
     {
         let label = format!("parse(spec {:012x})", fingerprint(spec.to_json().bytes()));
-        let fault = spec.check().err();
-        let parsed = self.stage(label, |input| Parse { input, parsers: Parsers::new(spec) });
-        fault.into_iter().fold(parsed, Dataset::failing)
+        let check = spec.check();
+        self.mapping(label, |input| Parse { input, parsers: Parsers::new(spec) }).provided(check)
     }
 }
 
@@ -210,7 +210,16 @@ impl Plan<Features> for Parse<Bytes> {
 
     fn batched(&self, batching: Batching) -> Option<Box<dyn Plan<Features>>> {
         let (input, parsers) = (self.input.clone(), self.parsers.clone());
-        Some(Box::new(ParseBatches { input, parsers, batching }))
+        Some(Box::new(ParseBatches { input, parsers, batching, skipping: None }))
+    }
+
+    fn batched_skipping(
+        &self,
+        batching: Batching,
+        skipping: Skipping,
+    ) -> Option<Box<dyn Plan<Features>>> {
+        let (input, parsers) = (self.input.clone(), self.parsers.clone());
+        Some(Box::new(ParseBatches { input, parsers, batching, skipping: Some(skipping) }))
     }
 }
 

@@ -9,18 +9,20 @@ use std::task::{Context, Poll, Waker, ready};
 use async_task::Task;
 use feedrace_ops::Result;
 
-use crate::exec::{MOST_BYTES_AHEAD, Workers, catch, lock};
+use crate::exec::{Claim, Workers, catch, lock};
 use crate::stage::{Chunk, Cursor, Input, Pass, Plan, Polled, Position, give};
 use crate::{Amount, Dataset};
 
 /// Chunks are sized by time and bytes, so a few smooth the flow at any element size.
-const AUTO_CHUNKS: usize = 2;
+const LEAST_CHUNKS: usize = 2;
+const MOST_CHUNKS: usize = 32;
 
 impl<T: Send + 'static> Dataset<T> {
     /// Keeps at least `elements` elements ready, working while the consumer is busy.
     ///
-    /// Every pipeline already ends in `prefetch(Auto)`; give a number to ride out longer stalls.
-    /// It stops short at 256 MiB of records. It changes no order, and no checkpoint.
+    /// Every pipeline already ends in `prefetch(Auto)`, which deepens while elements come or go in
+    /// bursts. Either way it keeps to the pool's [memory budget](crate::Pool::memory_budget), and
+    /// changes no order and no checkpoint.
     ///
     /// ```
     /// use feedrace::prelude::*;
@@ -28,8 +30,21 @@ impl<T: Send + 'static> Dataset<T> {
     /// assert_eq!(Dataset::range(0..100).batch(10).prefetch(4).iter().count(), 10);
     /// ```
     pub fn prefetch(self, elements: impl Into<Amount>) -> Self {
-        let mut dataset = self.unlisted_stage(|input| Prefetch { input, depth: elements.into() });
-        dataset.outline.is_prefetched = true;
+        self.prefetching(Some("prefetch".into()), elements.into())
+    }
+
+    /// This dataset, with a prefetch that has no row of its own in a profile.
+    pub(crate) fn ending_in_prefetch(self) -> Self {
+        if self.outline.stage.is_prefetched {
+            self.unnamed()
+        } else {
+            self.prefetching(None, Amount::Auto)
+        }
+    }
+
+    fn prefetching(self, name: Option<Arc<str>>, depth: Amount) -> Self {
+        let mut dataset = self.unlisted(name, |input| Prefetch { input, depth }).keeping_all();
+        dataset.outline.stage.is_prefetched = true;
         dataset
     }
 }
@@ -45,7 +60,9 @@ impl<T: Send + 'static> Plan<T> for Prefetch<T> {
             chunks: VecDeque::new(),
             depth: self.depth,
             elements: 0,
-            bytes: 0,
+            claim: pass.workers().claim(),
+            auto_chunks: LEAST_CHUNKS,
+            has_filled: false,
             want: 0,
             end: None,
             consumer: None,
@@ -63,7 +80,11 @@ struct Queue<T> {
     chunks: VecDeque<Chunk<T>>,
     depth: Amount,
     elements: usize,
-    bytes: usize,
+    claim: Claim,
+    /// The automatic depth. It grows only if the queue has filled and then run dry, since neither
+    /// a slow consumer nor a slow input gains from more.
+    auto_chunks: usize,
+    has_filled: bool,
     /// The consumer's demand, part of which the queue may already hold.
     want: usize,
     end: Option<Result<()>>,
@@ -72,13 +93,35 @@ struct Queue<T> {
 }
 
 impl<T> Queue<T> {
-    fn is_full(&self) -> bool {
-        let is_deep = match self.depth {
-            Amount::Auto => self.chunks.len() >= AUTO_CHUNKS,
+    fn is_deep(&self) -> bool {
+        match self.depth {
+            Amount::Auto => self.chunks.len() >= self.auto_chunks,
             Amount::Fixed(elements) => self.elements >= elements,
-        };
+        }
+    }
+
+    fn is_full(&self) -> bool {
         self.elements > 0
-            && (is_deep || self.elements >= self.want || self.bytes >= MOST_BYTES_AHEAD)
+            && (self.is_deep() || self.elements >= self.want || !self.claim.has_room())
+    }
+
+    fn push(&mut self, chunk: Chunk<T>) {
+        self.elements += chunk.len();
+        self.claim.set(self.claim.bytes().saturating_add(chunk.bytes()));
+        self.chunks.push_back(chunk);
+        self.has_filled |= self.is_deep();
+    }
+
+    fn pop(&mut self) -> Option<Chunk<T>> {
+        let Some(chunk) = self.chunks.pop_front() else {
+            if take(&mut self.has_filled) {
+                self.auto_chunks = (2 * self.auto_chunks).min(MOST_CHUNKS);
+            }
+            return None;
+        };
+        self.elements -= chunk.len();
+        self.claim.set(self.claim.bytes().saturating_sub(chunk.bytes()));
+        Some(chunk)
     }
 }
 
@@ -104,10 +147,7 @@ fn poll_produce<T>(
 
         let mut queue = lock(queue);
         if let Ok(true) = has_more {
-            let chunk = input.take_marked(usize::MAX);
-            queue.elements += chunk.len();
-            queue.bytes += chunk.bytes();
-            queue.chunks.push_back(chunk);
+            queue.push(input.take_marked(usize::MAX));
         } else {
             queue.end = Some(has_more.map(drop));
         }
@@ -131,9 +171,7 @@ impl<T: Send + 'static> Cursor<T> for Prefetching<T> {
     fn poll_chunk(&mut self, cx: &mut Context<'_>, want: usize) -> Polled<T> {
         let mut queue = lock(&self.queue);
         queue.want = want;
-        let polled = if let Some(chunk) = queue.chunks.pop_front() {
-            queue.elements -= chunk.len();
-            queue.bytes -= chunk.bytes();
+        let polled = if let Some(chunk) = queue.pop() {
             queue.want = want.saturating_sub(chunk.len());
             give(chunk)
         } else if let Some(end) = queue.end.take() {

@@ -4,7 +4,6 @@ use feedrace_ops::{
     Dense, Element, ElementSpec, Features, Ragged, Result, TensorSpec, error, shape,
 };
 
-use super::map::Map;
 use crate::{Batchable, Batching, Dataset};
 
 impl<T: Element> Dataset<Dense<T>> {
@@ -22,7 +21,7 @@ impl<T: Element> Dataset<Dense<T>> {
     /// ```
     pub fn ragged_batch(self, size: impl Into<Batching>) -> Dataset<Ragged<T>> {
         let batching = size.into();
-        let batched = match &*self.outline.element {
+        let batched = match self.outline.element() {
             ElementSpec::Tensor(spec) if spec.shape.rank() == Some(0) => {
                 let fault = error!(WrongShape, "scalars cannot be ragged; use `batch`");
                 return self.join_varying(batching, Ragged::stack_varying).failing(fault);
@@ -56,7 +55,7 @@ impl Dataset<Features> {
     /// ```
     pub fn ragged_batch(self, size: impl Into<Batching>) -> Self {
         let batching = size.into();
-        let batched = self.outline.element.ragged_batched(batching.known_size());
+        let batched = self.outline.element().ragged_batched(batching.known_size());
         let join = |mut elements: Vec<Features>, spec: &ElementSpec| {
             elements.iter_mut().try_for_each(|features| features.vary(spec))?;
             Features::batch(elements)
@@ -71,8 +70,7 @@ impl<T: Send + 'static> Dataset<T> {
         batching: Batching,
         join: fn(Vec<T>, &ElementSpec) -> Result<B>,
     ) -> Dataset<B> {
-        let spec = self.outline.element.clone();
-        self.batch_vec(batching)
-            .stage("ragged", |groups| Map::new(groups, move |group| join(group, &spec)))
+        let spec = self.outline.element().clone();
+        self.group_as("ragged_batch", batching).finished_by(move |group| join(group, &spec))
     }
 }

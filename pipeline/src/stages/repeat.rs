@@ -4,8 +4,8 @@ use std::task::{Context, ready};
 
 use feedrace_ops::Result;
 
-use crate::Dataset;
 use crate::stage::{Chunk, Cursor, Input, Pass, Plan, Polled, Position, end, give};
+use crate::{Cardinality, Dataset};
 
 impl<T: Send + 'static> Dataset<T> {
     /// Goes through this dataset `count` times, or for ever if that is `None`.
@@ -24,7 +24,23 @@ impl<T: Send + 'static> Dataset<T> {
     pub fn repeat(self, count: impl Into<Option<u64>>) -> Self {
         let count = count.into();
         let label = count.map_or("repeat()".into(), |count| format!("repeat({count})"));
-        self.selecting(label, |input| Repeat { input, count })
+        let round = self.cardinality();
+        let mut rounds =
+            self.stage(label, |input| Repeat { input, count }).keeping_all().divisible();
+        match (count, round) {
+            (Some(0), _) | (_, Cardinality::Finite(0)) => rounds.having(Cardinality::Finite(0)),
+            (Some(count), _) => rounds.counting(move |len| len.saturating_mul(count)),
+            (None, _) => {
+                let whole = &mut rounds.outline.whole;
+                (whole.is_endless, whole.round_len) = (true, Some(round.finite().unwrap_or(0)));
+                // A dataset of unknown length may be empty.
+                rounds.having(if round == Cardinality::Unknown {
+                    round
+                } else {
+                    Cardinality::Infinite
+                })
+            }
+        }
     }
 }
 

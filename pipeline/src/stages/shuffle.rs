@@ -12,7 +12,7 @@ use feedrace_ops::Result;
 use feedrace_ops::memory::prefetch_line;
 
 use crate::Dataset;
-use crate::dataset::positive;
+use crate::amount::positive;
 use crate::random::{below, mix};
 use crate::stage::{
     Chunk, Cursor, Input, Origin, Pass, Plan, Polled, Position, end, give, unbounded,
@@ -39,12 +39,11 @@ impl<T: Send + 'static> Dataset<T> {
     /// # Result::<()>::Ok(())
     /// ```
     pub fn shuffle(self, buffer_size: usize, seed: u64) -> Self {
-        // Two shuffles with one seed must not draw alike, whatever other stages are added.
-        let earlier =
-            self.outline.stages.iter().filter(|stage| stage.starts_with("shuffle(")).count();
-        let key = mix(mix(0, seed), earlier as u64);
+        let key = self.outline.random_key("shuffle", seed);
         let label = format!("shuffle({buffer_size}, {seed})");
-        self.selecting(label, |input| Shuffle { input, size: buffer_size, key }).counting_epochs()
+        self.mapping(label, |input| Shuffle { input, size: buffer_size, key })
+            .keeping_all()
+            .counting_epochs()
     }
 }
 

@@ -1,11 +1,9 @@
 //! `skip`.
 
-use std::task::{Context, ready};
-
 use feedrace_ops::Result;
 
 use crate::Dataset;
-use crate::stage::{Chunk, Cursor, Input, Pass, Plan, Polled, Position, end, give};
+use crate::stage::{Chunk, InOrder, Pass, Sequential, at_most};
 
 impl<T: Send + 'static> Dataset<T> {
     /// Leaves out the first `count` elements. Errors among them pass through and do not count.
@@ -17,48 +15,38 @@ impl<T: Send + 'static> Dataset<T> {
     /// # Result::<()>::Ok(())
     /// ```
     pub fn skip(self, count: u64) -> Self {
-        self.selecting(format!("skip({count})"), |input| Skip { input, count })
+        self.selecting(format!("skip({count})"), |input| InOrder::new(input, Skip(count)))
+            .counting(move |len| len.saturating_sub(count))
     }
 }
 
-struct Skip<T> {
-    input: Dataset<T>,
-    count: u64,
-}
+struct Skip(u64);
 
-impl<T: Send + 'static> Plan<T> for Skip<T> {
-    fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<T>>> {
-        let ([left], [start]) = start.anchor_or([self.count])?;
-        Ok(Box::new(Skipping { input: self.input.open(pass, start), left }))
+impl<T> Sequential<T> for Skip {
+    type Output = T;
+    type State = [u64; 1];
+
+    fn initial(&self) -> [u64; 1] {
+        [self.0]
     }
-}
 
-struct Skipping<T> {
-    input: Input<T>,
-    left: u64,
-}
+    fn demand(&self, &[left]: &[u64; 1], want: usize) -> Option<usize> {
+        Some(want.saturating_add(at_most(left)))
+    }
 
-impl<T: Send> Cursor<T> for Skipping<T> {
-    fn poll_chunk(&mut self, cx: &mut Context<'_>, want: usize) -> Polled<T> {
-        let left = usize::try_from(self.left).unwrap_or(usize::MAX);
-        if !ready!(
-            self.input.poll_ready(cx, if want == 0 { 0 } else { want.saturating_add(left) })
-        )? {
-            return end();
+    fn advance(&self, [left]: &mut [u64; 1], input: &mut Chunk<T>, _: &Pass) -> Result<Chunk<T>> {
+        if *left == 0 {
+            return Ok(input.take_front(usize::MAX));
         }
-        let start = Position::anchored([self.left], [self.input.position()]);
-        if left == 0 {
-            return give(self.input.take(usize::MAX).starting_at(start));
-        }
-        let mut errors = Chunk::new().starting_at(start);
-        while self.left > 0
-            && let Some((element, origin)) = self.input.pop()
+        let mut errors = Chunk::new();
+        while *left > 0
+            && let Some((element, origin)) = input.pop()
         {
             match element {
-                Ok(_) => self.left -= 1,
+                Ok(_) => *left -= 1,
                 Err(error) => errors.push(Err(error), origin),
             }
         }
-        give(errors)
+        Ok(errors)
     }
 }

@@ -1,11 +1,9 @@
 //! `take`.
 
-use std::task::{Context, ready};
-
 use feedrace_ops::Result;
 
-use crate::Dataset;
-use crate::stage::{Cursor, Input, Pass, Plan, Polled, Position, end, give};
+use crate::stage::{Chunk, InOrder, Pass, Sequential, at_most};
+use crate::{Cardinality, Dataset};
 
 impl<T: Send + 'static> Dataset<T> {
     /// Ends after `count` elements. Errors pass through and do not count.
@@ -19,36 +17,30 @@ impl<T: Send + 'static> Dataset<T> {
     /// # Result::<()>::Ok(())
     /// ```
     pub fn take(self, count: u64) -> Self {
-        self.selecting(format!("take({count})"), |input| Take { input, count })
+        let cardinality = self.cardinality().min(Cardinality::Finite(count));
+        self.selecting(format!("take({count})"), |input| InOrder::new(input, Take(count)))
+            .having(cardinality)
+            .ending()
     }
 }
 
-struct Take<T> {
-    input: Dataset<T>,
-    count: u64,
-}
+struct Take(u64);
 
-impl<T: Send + 'static> Plan<T> for Take<T> {
-    fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<T>>> {
-        let ([left], [start]) = start.anchor_or([self.count])?;
-        Ok(Box::new(Taking { input: self.input.open(pass, start), left }))
+impl<T> Sequential<T> for Take {
+    type Output = T;
+    type State = [u64; 1];
+
+    fn initial(&self) -> [u64; 1] {
+        [self.0]
     }
-}
 
-struct Taking<T> {
-    input: Input<T>,
-    left: u64,
-}
+    fn demand(&self, &[left]: &[u64; 1], want: usize) -> Option<usize> {
+        (left > 0).then(|| want.min(at_most(left)))
+    }
 
-impl<T: Send> Cursor<T> for Taking<T> {
-    fn poll_chunk(&mut self, cx: &mut Context<'_>, want: usize) -> Polled<T> {
-        let left = usize::try_from(self.left).unwrap_or(usize::MAX);
-        if left == 0 || !ready!(self.input.poll_ready(cx, want.min(left)))? {
-            return end();
-        }
-        let start = Position::anchored([self.left], [self.input.position()]);
-        let chunk = self.input.take(left);
-        self.left -= chunk.count_good() as u64;
-        give(chunk.starting_at(start))
+    fn advance(&self, [left]: &mut [u64; 1], input: &mut Chunk<T>, _: &Pass) -> Result<Chunk<T>> {
+        let chunk = input.take_front(at_most(*left));
+        *left -= chunk.count_good() as u64;
+        Ok(chunk)
     }
 }

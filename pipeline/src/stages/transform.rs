@@ -43,7 +43,7 @@ impl<T: Send + 'static> Dataset<T> {
         f: impl Fn(T, &Scope) -> Result<U> + Send + Sync + 'static,
     ) -> Dataset<U> {
         let function = Arc::new(Named::new("transform", name, f));
-        self.stage(function.label.clone(), |input| Transform { input, function })
+        self.mapping(function.label.clone(), |input| Transform { input, function })
     }
 
     /// As [`transform`](Self::transform), giving with each result the shapes of the values that

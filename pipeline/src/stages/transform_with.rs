@@ -51,6 +51,30 @@ impl<T: Send + 'static> Dataset<T> {
     {
         let function = Arc::new(Named::new("transform_with", name, f));
         self.stage(function.label.clone(), |input| TransformWith { input, initial, function })
+            .counting(|count| count)
+    }
+
+    /// Makes an output of each element in order, with a state that `f` may change.
+    ///
+    /// The state is kept as in [`transform_with`](Self::transform_with), which can also fail.
+    ///
+    /// ```
+    /// use feedrace::prelude::*;
+    ///
+    /// let gaps = Dataset::from_iter([2, 3, 7]).scan(0, |last, n| n - std::mem::replace(last, n));
+    /// assert_eq!(gaps.iter().collect::<Result<Vec<i32>>>()?, [2, 1, 4]);
+    /// # Result::<()>::Ok(())
+    /// ```
+    pub fn scan<S, U>(
+        self,
+        initial: S,
+        f: impl Fn(&mut S, T) -> U + Send + Sync + 'static,
+    ) -> Dataset<U>
+    where
+        S: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static,
+        U: Send + 'static,
+    {
+        self.transform_with(initial, "scan", move |state, element, _| Ok(f(state, element)))
     }
 }
 

@@ -24,50 +24,66 @@ pub(super) type Fetched = (Bytes, Option<Error>);
 
 /// A range of an open file. Several can be read at once.
 #[derive(Clone)]
-pub(super) struct Extent {
+pub(crate) struct Extent {
     file: Arc<File>,
     range: Range<u64>,
 }
 
 impl Extent {
     /// All that the file holds now.
-    pub(super) fn open(path: &Path) -> Result<Self> {
+    pub(crate) fn open(path: &Path) -> Result<Self> {
         let file = File::open(path)?;
         Ok(Self { range: 0..file.metadata()?.len(), file: file.into() })
     }
 
-    pub(super) fn len(&self) -> u64 {
+    pub(crate) fn len(&self) -> u64 {
         self.range.end - self.range.start
     }
 
-    pub(super) fn from(self, offset: u64) -> Self {
-        Self { range: offset.min(self.range.end)..self.range.end, ..self }
+    pub(super) fn file(&self) -> &File {
+        &self.file
+    }
+
+    /// What it has of these bytes.
+    pub(super) fn within(self, bytes: Range<u64>) -> Self {
+        let end = bytes.end.min(self.range.end);
+        Self { range: bytes.start.min(end)..end, ..self }
     }
 
     /// Splits off up to `len` bytes from the front.
-    pub(super) fn split_off(&mut self, len: usize) -> Self {
+    pub(crate) fn split_off(&mut self, len: usize) -> Self {
         let start = self.range.start;
         self.range.start += self.len().min(len as u64);
         Self { file: self.file.clone(), range: start..self.range.start }
     }
 
-    pub(super) fn read(&self) -> Fetched {
+    pub(crate) fn read(&self) -> Fetched {
         let mut block = Buffer::<u8>::stale(self.len() as usize);
-        let (mut filled, mut fault) = (0, None);
-        while filled < block.len() && fault.is_none() {
-            match read_at(&self.file, &mut block[filled..], self.range.start + filled as u64) {
-                Ok(0) => {
-                    fault =
-                        Some(error!(Truncated, "the file was cut short while it was being read"))
-                }
-                Ok(count) => filled += count,
-                Err(error) if error.kind() == Interrupted => {}
-                Err(error) => fault = Some(error.into()),
-            }
-        }
+        let (filled, fault) = fill(&self.file, &mut block, self.range.start);
         block.truncate(filled);
         (Bytes::from_owner(block), fault)
     }
+}
+
+#[inline]
+pub(crate) fn read_exact_at(file: &File, buffer: &mut [u8], offset: u64) -> Result<()> {
+    fill(file, buffer, offset).1.map_or(Ok(()), Err)
+}
+
+/// Gives how much of `buffer` could be filled, and what stopped the rest.
+fn fill(file: &File, buffer: &mut [u8], offset: u64) -> (usize, Option<Error>) {
+    let (mut filled, mut fault) = (0, None);
+    while filled < buffer.len() && fault.is_none() {
+        match read_at(file, &mut buffer[filled..], offset + filled as u64) {
+            Ok(0) => {
+                fault = Some(error!(Truncated, "the file was cut short while it was being read"))
+            }
+            Ok(count) => filled += count,
+            Err(error) if error.kind() == Interrupted => {}
+            Err(error) => fault = Some(error.into()),
+        }
+    }
+    (filled, fault)
 }
 
 #[cfg(unix)]
@@ -81,7 +97,7 @@ fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
 }
 
 /// Bytes that can only be read in order.
-pub(super) enum Supply {
+pub(crate) enum Supply {
     File(Extent),
     /// An empty read marks the end, so that a sender that dies cannot pass for it.
     Channel {
@@ -110,7 +126,7 @@ impl Supply {
         Ok(Self::Channel { reads, _task: None })
     }
 
-    pub(super) fn of_reader(reader: impl AsyncRead + Send + 'static, runtime: &Handle) -> Self {
+    pub(crate) fn of_reader(reader: impl AsyncRead + Send + 'static, runtime: &Handle) -> Self {
         let (sender, reads) = mpsc::channel(READS_AHEAD);
         let forward = async move {
             let (mut reader, mut block) = (pin!(reader), vec![0; BLOCK_SIZE]);

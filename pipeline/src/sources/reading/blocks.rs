@@ -9,11 +9,13 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use feedrace_io::{Address, Compression, Decoder, Files, Frames};
-use feedrace_ops::{Bytes, Result, ensure, error};
+use feedrace_ops::{Bytes, Error, Result, ensure, error};
 use futures_channel::oneshot;
 
+use super::format::{Format, Selection};
 use super::supply::{BLOCK_SIZE, Extent, Fetched, Supply};
 use crate::exec::copy_record;
+use crate::ranks::Part;
 use crate::stage::{Chunk, Origin, Pass, Place, Position, SourceId};
 
 /// A record that spans two blocks is copied, so blocks grow to hold this many, up to a limit.
@@ -48,9 +50,10 @@ struct Source {
     id: SourceId,
     size: u64,
     copies_records: bool,
+    selection: Selection,
 }
 
-pub(super) struct Blocks {
+pub(crate) struct Blocks {
     source: Arc<Source>,
     next_turn: oneshot::Receiver<Turn>,
     /// What no job has been given yet, of a plain file.
@@ -62,9 +65,14 @@ pub(super) struct Blocks {
 }
 
 impl Blocks {
-    fn new(name: String, size: u64, turn: Turn, pass: &Pass) -> Self {
-        let source =
-            Source { id: pass.source_id(&name), name, size, copies_records: pass.holds_records() };
+    fn new(name: String, size: u64, turn: Turn, selection: Selection, pass: &Pass) -> Self {
+        let source = Source {
+            id: pass.source_id(&name),
+            name,
+            size,
+            copies_records: pass.holds_records(),
+            selection,
+        };
         let (sender, next_turn) = oneshot::channel();
         _ = sender.send(turn);
         Self {
@@ -77,31 +85,40 @@ impl Blocks {
         }
     }
 
-    pub(super) fn of_stream(
+    pub(crate) fn of_stream(
         name: &str,
         supply: Supply,
-        compression: Option<Compression>,
+        format: Format,
+        part: &Part,
         pass: &Pass,
     ) -> Self {
         pass.refuse_checkpoints(name);
-        let turn = Turn { decoder: Decoder::new(compression), supply: Some(supply) };
-        Self::new(name.into(), NO_SIZE, turn, pass)
+        let decoder = format.framing(Decoder::new(format.forced_compression()));
+        let turn = Turn { decoder, supply: Some(supply) };
+        Self::new(name.into(), NO_SIZE, turn, format.selection(part), pass)
     }
 
     /// Fails only if the file is not as `start` remembers it. Other faults come as an element.
     pub(super) fn of_file(
         path: &Path,
-        compression: Option<Compression>,
+        format: Format,
         start: Option<Start>,
         pass: &Pass,
     ) -> Result<Self> {
-        let address = start.map(|start| start.address).unwrap_or_default();
-        let blocks = Self::open(path, compression, address, pass).unwrap_or_else(|error| {
+        let layout = pass.division().and_then(|share| share.layout.as_ref());
+        let part = layout.and_then(|layout| layout.part(path)).unwrap_or(Part::Whole);
+        let ended = |fault: Option<Error>| {
             let mut decoder = Decoder::default();
-            decoder.fail_input(error);
+            fault.into_iter().for_each(|fault| decoder.fail_input(fault));
+            decoder.end_input();
             let turn = Turn { decoder, supply: None };
-            Self::new(path.display().to_string(), NO_SIZE, turn, pass)
-        });
+            Self::new(path.display().to_string(), NO_SIZE, turn, format.selection(&part), pass)
+        };
+        let blocks = match part {
+            Part::Nothing => ended(None),
+            _ => Self::open(path, format, &part, start.map(|start| start.address), pass)
+                .unwrap_or_else(|fault| ended(Some(fault))),
+        };
         if start.is_some_and(|start| start.size != blocks.source.size) {
             let error =
                 error!(Checkpoint, "the checkpoint does not fit: this file has changed or is gone");
@@ -112,8 +129,9 @@ impl Blocks {
 
     fn open(
         path: &Path,
-        compression: Option<Compression>,
-        start: Address,
+        format: Format,
+        part: &Part,
+        start: Option<Address>,
         pass: &Pass,
     ) -> Result<Self> {
         if path == Path::new(Files::STDIN) {
@@ -124,30 +142,35 @@ impl Blocks {
                 "standard input can be read only once"
             );
             let supply = Supply::of_pipe(|| Ok(std::io::stdin()))?;
-            return Ok(Self::of_stream("<stdin>", supply, compression, pass));
+            return Ok(Self::of_stream("<stdin>", supply, format, part, pass));
         }
         let name = path.display().to_string();
-        let metadata = path.metadata()?;
-        if !metadata.is_file() {
+        if !path.metadata()?.is_file() {
             // Even opening a pipe can block, so that is left to its thread.
             let path = path.to_owned();
             let supply = Supply::of_pipe(|| std::fs::File::open(path))?;
-            return Ok(Self::of_stream(&name, supply, compression, pass));
+            return Ok(Self::of_stream(&name, supply, format, part, pass));
         }
         let whole = Extent::open(path)?;
-        let size = whole.len();
-        let detect =
-            || Compression::detect(&whole.clone().split_off(Compression::HEAD_LEN).read().0);
-        Ok(match compression.unwrap_or_else(detect) {
-            Compression::None => {
-                let turn = Turn { decoder: Decoder::plain_file(start, size), supply: None };
-                Self { unread: Some(whole.from(start.offset)), ..Self::new(name, size, turn, pass) }
+        let (size, compression) = (whole.len(), format.compression(&whole));
+        let (first, end, selected) = match part {
+            Part::Fraction { stretch, of } if compression == Compression::None => {
+                let bytes = format.stretch(&whole, stretch, *of)?;
+                (Address::unnumbered(bytes.start), bytes.end, &Part::Whole)
             }
-            compression => {
-                let decoder = Decoder::skipping_to(start, Some(compression));
-                let turn = Turn { decoder, supply: Some(Supply::File(whole)) };
-                Self { is_compressed: true, ..Self::new(name, size, turn, pass) }
-            }
+            Part::Records { start, .. } => (*start, size, part),
+            _ => (Address::default(), size, part),
+        };
+        let (start, selection) = (start.unwrap_or(first), format.selection(selected));
+        Ok(if compression == Compression::None {
+            let turn =
+                Turn { decoder: format.framing(Decoder::plain_file(start, end)), supply: None };
+            let unread = Some(whole.within(start.offset..end));
+            Self { unread, ..Self::new(name, size, turn, selection, pass) }
+        } else {
+            let decoder = format.framing(Decoder::skipping_to(start, Some(compression)));
+            let turn = Turn { decoder, supply: Some(Supply::File(whole)) };
+            Self { is_compressed: true, ..Self::new(name, size, turn, selection, pass) }
         })
     }
 
@@ -194,7 +217,8 @@ impl Blocks {
                 feed(&mut turn.decoder, read, is_last);
             }
             let frames = turn.decoder.decode();
-            let is_last = turn.decoder.is_done();
+            let next_record = frames.start().record + frames.record_count() as u64;
+            let is_last = turn.decoder.is_done() || next_record >= source.selection.numbers.end;
             if !is_last {
                 _ = pass_on.send(turn);
             }
@@ -219,9 +243,14 @@ impl Source {
             .starting_at(Position::anchored([self.size, record, offset], []))
             .weighing(frames.byte_size() / count.max(1));
         let copy = self.copies_records.then_some(copy_record as _);
+        // A fault that ends the file costs all later records, so it is not for one rank alone.
+        let is_fault =
+            |number| number == record + count as u64 && number < self.selection.numbers.end;
         frames.for_each(copy, |Address { record, offset }, payload| {
-            let origin = Origin(Place::Record { source: self.id, record, offset });
-            chunk.push(payload.map_err(|error| error.in_file(&self.name)), origin);
+            if self.selection.keeps(record) || is_fault(record) {
+                let origin = Origin(Place::Record { source: self.id, record, offset });
+                chunk.push(payload.map_err(|error| error.in_file(&self.name)), origin);
+            }
         });
         chunk
     }

@@ -1,0 +1,99 @@
+//! Which part of each file a rank reads.
+//!
+//! The files are laid end to end, and each rank takes an equal stretch: of their records if those
+//! have been counted, and otherwise of their bytes. So a rank shares at most two files with others.
+
+use std::collections::HashMap;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use feedrace_io::Address;
+
+use super::census::Census;
+use super::{Rank, Share};
+use crate::sources::{Listing, Size};
+
+#[derive(Clone, Debug)]
+pub(crate) enum Part {
+    Whole,
+    Nothing,
+    /// This stretch of the file, if it were `of` long.
+    Fraction {
+        stretch: Range<u64>,
+        of: u64,
+    },
+    /// These records, which come at or after `start`.
+    Records {
+        numbers: Range<u64>,
+        start: Address,
+    },
+}
+
+#[derive(Debug)]
+pub(crate) struct Layout {
+    listing: Arc<Listing>,
+    rank: Rank,
+    census: Option<Arc<Census>>,
+    /// That of an enclosing interleave, which sees more files and so divides them better.
+    outer: Option<Arc<Self>>,
+    parts: OnceLock<HashMap<PathBuf, Part>>,
+}
+
+impl Layout {
+    pub(super) fn new(listing: Arc<Listing>, share: &Share) -> Self {
+        let Share { rank, census, layout: outer, .. } = share.clone();
+        Self { listing, rank, census, outer, parts: OnceLock::new() }
+    }
+
+    /// This rank's part of a file, if it is listed. The first call looks at every file.
+    pub(crate) fn part(&self, path: &Path) -> Option<Part> {
+        let own = || self.parts.get_or_init(|| self.divide()).get(path).cloned();
+        self.outer.as_ref().and_then(|outer| outer.part(path)).or_else(own)
+    }
+
+    fn divide(&self) -> HashMap<PathBuf, Part> {
+        let Rank { index, count } = self.rank;
+        let paths: Vec<_> = self.listing.paths().into_iter().flatten().collect();
+        let lengths: Vec<_> = paths.iter().map(|path| self.length(path)).collect();
+        let total: u64 = lengths.iter().flatten().sum();
+        let border =
+            |index: u64| (u128::from(total) * u128::from(index) / u128::from(count)) as u64;
+        let (mut passed, mut parts) = (0, HashMap::new());
+        for (number, (path, length)) in (0..).zip(paths.into_iter().zip(lengths)) {
+            let within = |index| border(index).saturating_sub(passed).min(length.unwrap_or(0));
+            let stretch = within(index)..within(index + 1);
+            let part = match length {
+                None => Part::Fraction { stretch: index..index + 1, of: count },
+                // One rank must still report it if it is missing.
+                Some(0) if number % count == index => Part::Whole,
+                Some(_) if stretch.is_empty() => Part::Nothing,
+                Some(length) if stretch == (0..length) => Part::Whole,
+                Some(length) => self.partial(&path, stretch, length),
+            };
+            passed += length.unwrap_or(0);
+            parts.insert(path, part);
+        }
+        parts
+    }
+
+    /// In records or in bytes. A pipe has none.
+    fn length(&self, path: &Path) -> Option<u64> {
+        match (Size::of(path), &self.census) {
+            (Size::Pipe, _) => None,
+            (_, Some(census)) => Some(census.records_in(path)),
+            (Size::Missing, None) => Some(0),
+            (Size::Bytes(size), None) => Some(size),
+        }
+    }
+
+    fn partial(&self, path: &Path, stretch: Range<u64>, length: u64) -> Part {
+        let Some(census) = &self.census else { return Part::Fraction { stretch, of: length } };
+        // A filter may have hidden the last records from the count.
+        let end = if stretch.end == length { u64::MAX } else { stretch.end };
+        Part::Records {
+            start: census.mark_before(path, stretch.start),
+            numbers: stretch.start..end,
+        }
+    }
+}
