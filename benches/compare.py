@@ -42,6 +42,14 @@ def peer(folder: Path, *options: str) -> Any:
     return run(sys.executable, HERE / "tf_data_peer.py", folder, *options)
 
 
+def workload(data: Path | None, name: str, seed: int = 1, scale: float = 1.0) -> Path:
+    """The folder of a workload, which is written if it is not there yet."""
+    data = data or TARGET / "workloads" / f"seed-{seed}-scale-{scale:g}"
+    if not (data / name / "workload.json").exists():
+        run(sys.executable, HERE / "make_data.py", data, name, "--seed", seed, "--scale", scale)
+    return data / name
+
+
 def check_agreement(folder: Path) -> None:
     ours, theirs = run(LIBRARY, "digest", folder), peer(folder, "--digest")
     differing = [name for name in ours | theirs if ours.get(name) != theirs.get(name)]
@@ -113,17 +121,14 @@ def main() -> None:
     args = parser.parse_args()
     if unknown := set(args.names) - set(WORKLOADS):
         parser.error(f"no such workload: {', '.join(sorted(unknown))}")
-    data = args.data or TARGET / "workloads" / f"seed-{args.seed}-scale-{args.scale:g}"
 
     print_row(["Workload", *COLUMNS])
     print_row(["---"] + ["---:"] * len(COLUMNS))
     for name in args.names or WORKLOADS:
-        if not (data / name / "workload.json").exists():
-            options = ["--seed", args.seed, "--scale", args.scale]
-            run(sys.executable, HERE / "make_data.py", data, name, *options)
-        check_agreement(data / name)
-        variant = best_variant(data / name)
-        rounds = [time_round(data / name, variant) for _ in range(args.rounds)]
+        folder = workload(args.data, name, args.seed, args.scale)
+        check_agreement(folder)
+        variant = best_variant(folder)
+        rounds = [time_round(folder, variant) for _ in range(args.rounds)]
         print_row([f"`{name}`", *(cell(*column, rounds) for column in COLUMNS.values())])
 
 

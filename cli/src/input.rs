@@ -4,7 +4,7 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
-use feedrace::{Bytes, Compression, Dataset, Pool, Spec};
+use feedrace::{Bytes, Compression, Dataset, Pool, RecordIndex, Spec};
 
 use crate::output::Failure;
 
@@ -34,6 +34,10 @@ impl Input {
         let compression = self.compression;
         let read = move |file| Dataset::tfrecord_as(file, compression);
         Dataset::list_files(&self.files).interleave(width, read).with_pool(self.pool())
+    }
+
+    pub(crate) fn index(&self) -> feedrace::Result<RecordIndex> {
+        RecordIndex::open(&self.files)
     }
 
     pub(crate) fn pool(&self) -> Pool {

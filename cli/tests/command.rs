@@ -85,6 +85,17 @@ fn bench_counts_records_and_batches() {
 }
 
 #[test]
+fn bench_gives_a_profile_and_a_timeline() {
+    let folder = folder();
+    let (status, lines, _) =
+        run(&folder, "bench --spec spec.json --batch 4 --trace t.json --json .");
+    assert_eq!((status, &lines[0]["profile"]["stages"][1]["name"]), (0, &json!("parse + batch")));
+    let trace = std::fs::read(folder.path().join("t.json")).unwrap();
+    let events: Vec<serde_json::Value> = serde_json::from_slice(&trace).unwrap();
+    assert!(events.iter().any(|event| event["name"] == "tfrecord" && event["ph"] == "B"));
+}
+
+#[test]
 fn bad_data_is_status_1_and_a_wrong_call_status_2() {
     let folder = folder();
     std::fs::write(folder.path().join("bad.json"), r#"{"features": {"id": {"kind": "fixd"}}}"#)

@@ -236,6 +236,12 @@ impl<T> DatasetIter<T> {
         self.0.checkpoint()
     }
 
+    /// Whether the pass is over. After an error, this tells one that ended it from one that cost
+    /// an element.
+    pub fn has_ended(&self) -> bool {
+        self.0.is_terminated()
+    }
+
     /// See [`DatasetStream::report`].
     pub fn report(&self) -> &Report {
         self.0.report()

@@ -2,13 +2,20 @@
 
 mod arrays;
 mod bad_input;
+mod combining;
 mod examples;
 mod execution;
+mod indexes;
 mod loops;
 mod oracle;
+mod profiles;
+mod random_pipelines;
+mod ranks;
 mod resume;
+mod skipping;
 mod specs;
 mod stages;
 mod structs;
 mod support;
+mod text;
 mod writing;

@@ -5,14 +5,13 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use feedrace::DatasetIter;
 use feedrace::prelude::*;
-use proptest::collection::vec;
-use proptest::prelude::*;
 
-use crate::support::{all, edit, ids, misfit, outcomes, record, seeded, spec, write};
+use crate::support::{all, edit, ids, misfit, outcomes, record, spec, write};
 
 /// Checkpoints at every position, and resumes each from JSON in a new pipeline on other threads.
-fn assert_resumes_everywhere<T: Debug + PartialEq + Send + 'static>(
+pub(crate) fn assert_resumes_everywhere<T: Debug + PartialEq + Send + 'static>(
     build: impl Fn() -> Dataset<T>,
 ) {
     let pools = [1, 3, 8].map(Pool::new);
@@ -20,19 +19,27 @@ fn assert_resumes_everywhere<T: Debug + PartialEq + Send + 'static>(
     let (mut checkpoints, mut elements) = (vec![unbroken.checkpoint().unwrap()], Vec::new());
     while let Some(element) = unbroken.next() {
         elements.push(element);
-        checkpoints.push(unbroken.checkpoint().unwrap());
+        // An error that ends the pass is not an element: a run that resumes meets it again.
+        checkpoints.extend((!unbroken.has_ended()).then(|| unbroken.checkpoint().unwrap()));
     }
-    let elements = outcomes(elements);
+    let (elements, counts) = (outcomes(elements), counts_of(&unbroken));
     for (taken, checkpoint) in checkpoints.iter().enumerate() {
         let checkpoint = serde_json::from_str(&serde_json::to_string(checkpoint).unwrap()).unwrap();
         let dataset = build().with_pool(pools[taken % 3].clone());
         let mut resumed = dataset.resume_iter(&checkpoint).unwrap();
         // A resumed run must give good checkpoints too.
-        let mut rest: Vec<_> = resumed.by_ref().take(taken % 3).collect();
-        let again = resumed.checkpoint().unwrap();
-        rest.extend(dataset.resume_iter(&again).unwrap());
+        let more = (taken % 3).min(checkpoints.len() - 1 - taken);
+        let mut rest: Vec<_> = resumed.by_ref().take(more).collect();
+        let mut again = dataset.resume_iter(&resumed.checkpoint().unwrap()).unwrap();
+        rest.extend(&mut again);
         assert_eq!(outcomes(rest), elements[taken..], "after {taken} elements");
+        assert_eq!(counts_of(&again), counts, "after {taken} elements");
     }
+}
+
+fn counts_of<T>(elements: &DatasetIter<T>) -> [u64; 3] {
+    let report = elements.report();
+    [report.skipped, report.dropped, report.repeated]
 }
 
 fn training_pipeline(folder: &Path, buffer: usize) -> Dataset<Features> {
@@ -78,98 +85,6 @@ fn a_training_pipeline_resumes_among_errors() {
     edit(&folder.path().join("a"), |bytes| bytes[300_000] ^= 1);
     edit(&folder.path().join("e"), |bytes| bytes.truncate(400_000));
     assert_resumes_everywhere(|| training_pipeline(folder.path(), 16));
-}
-
-#[derive(Clone, Debug)]
-enum Op {
-    Fail(i64),
-    Filter(i64),
-    Async,
-    Carry,
-    Take(u64),
-    Skip(u64),
-    Repeat(u64),
-    Shuffle(usize),
-    Prefetch(usize),
-    Batch(Batching),
-    ParseBatch(Batching, bool),
-    Interleave(usize, usize, Vec<Op>),
-}
-
-fn op() -> impl Strategy<Value = Op> {
-    let batching = (1..5_usize, 0..4).prop_map(|(size, option)| match option {
-        0 => Batching::of(size).drop_remainder(),
-        1 => Batching::of(size).stop_at_error(),
-        _ => Batching::of(size),
-    });
-    let simple = prop_oneof![
-        (2..9_i64).prop_map(Op::Fail),
-        (2..5_i64).prop_map(Op::Filter),
-        Just(Op::Async),
-        Just(Op::Carry),
-        (0..30_u64).prop_map(Op::Take),
-        (0..6_u64).prop_map(Op::Skip),
-        (0..3_u64).prop_map(Op::Repeat),
-        (1..12_usize).prop_map(Op::Shuffle),
-        (0..3_usize).prop_map(Op::Prefetch),
-        batching.clone().prop_map(Op::Batch),
-        (batching, any::<bool>()).prop_map(|(batching, fused)| Op::ParseBatch(batching, fused)),
-    ];
-    let interleave = (1..4_usize, 1..3_usize, vec(simple.clone(), 0..2));
-    prop_oneof![5 => simple, 1 => interleave.prop_map(|(width, block, ops)| Op::Interleave(width, block, ops))]
-}
-
-fn apply(dataset: Dataset<i64>, op: &Op) -> Dataset<i64> {
-    let digest = |batch: &[i64]| batch.iter().fold(1, |sum, n| (3 * sum + n) % 1009);
-    match op.clone() {
-        Op::Fail(k) => {
-            dataset.try_map(move |n| if n % k == 1 { Err(format!("{n}")) } else { Ok(n) })
-        }
-        Op::Filter(k) => dataset.filter(move |n| n % k != 0),
-        Op::Async => dataset.map_async(3, async |n| Ok::<_, Error>(n + 1)),
-        Op::Carry => dataset.transform_with(Variable::growing([]), "digest", move |seen, n, _| {
-            seen.append(n).map(|()| digest(seen.read().as_slice()))
-        }),
-        Op::Take(count) => dataset.take(count),
-        Op::Skip(count) => dataset.skip(count),
-        Op::Repeat(count) => dataset.repeat(count),
-        Op::Shuffle(size) => dataset.shuffle(size, 3),
-        Op::Prefetch(size) => dataset.prefetch(size),
-        Op::Batch(batching) => dataset.batch(batching).map(move |batch| digest(batch.as_slice())),
-        Op::ParseBatch(batching, fused) => {
-            let parsed =
-                dataset.map(|n| if n % 7 == 3 { misfit() } else { record(n, 0) }).parse(spec());
-            let parsed = if fused { parsed } else { parsed.prefetch(Auto) };
-            parsed.batch(batching).map(move |batch| digest(batch.dense("id").unwrap().as_slice()))
-        }
-        Op::Interleave(width, block, ops) => dataset.interleave_blocks(width, block, move |n| {
-            ops.iter().fold(Dataset::range(10 * n..10 * n + n % 4), apply)
-        }),
-    }
-}
-
-proptest! {
-    #![proptest_config(seeded(300))]
-
-    #[test]
-    fn random_pipelines_resume_at_every_position(len in 0..25_i64, ops in vec(op(), 1..5)) {
-        assert_resumes_everywhere(|| ops.iter().fold(Dataset::from_iter(0..len), apply));
-    }
-
-    #[test]
-    fn fusing_parse_and_batch_changes_nothing(
-        len in 0..400_i64,
-        before in vec(op(), 0..3),
-        size in 1..9_usize,
-        stop in any::<bool>(),
-    ) {
-        let batching = if stop { Batching::of(size).stop_at_error() } else { Batching::of(size) };
-        let run = |fused| {
-            let input = before.iter().fold(Dataset::from_iter(0..len), apply);
-            outcomes(apply(input, &Op::ParseBatch(batching, fused)))
-        };
-        prop_assert_eq!(run(true), run(false));
-    }
 }
 
 #[test]

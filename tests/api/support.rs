@@ -14,6 +14,11 @@ pub(crate) fn all<T: Send + 'static>(dataset: &Dataset<T>) -> Vec<T> {
     dataset.iter().collect::<Result<_>>().unwrap()
 }
 
+pub(crate) fn sorted<T: Ord>(mut items: Vec<T>) -> Vec<T> {
+    items.sort();
+    items
+}
+
 /// Every element, with errors as their text.
 pub(crate) fn outcomes<T>(elements: impl IntoIterator<Item = Result<T>>) -> Vec<Result<T, String>> {
     elements.into_iter().map(|element| element.map_err(|error| error.to_string())).collect()

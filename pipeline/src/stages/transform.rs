@@ -79,7 +79,11 @@ pub(super) struct Named<F> {
 
 impl<F> Named<F> {
     pub(super) fn new(stage: &str, name: &str, function: F) -> Self {
-        Self { label: format!("{stage}({name:?})"), function }
+        Self::labelled(format!("{stage}({name:?})"), function)
+    }
+
+    pub(super) fn labelled(label: String, function: F) -> Self {
+        Self { label, function }
     }
 
     /// Calls the closure by way of `call`, and says in any error or panic where it happened.

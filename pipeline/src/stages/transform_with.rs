@@ -49,9 +49,7 @@ impl<T: Send + 'static> Dataset<T> {
         S: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static,
         U: Send + 'static,
     {
-        let function = Arc::new(Named::new("transform_with", name, f));
-        self.stage(function.label.clone(), |input| TransformWith { input, initial, function })
-            .counting(|count| count)
+        self.carrying(initial, Named::new("transform_with", name, f))
     }
 
     /// Makes an output of each element in order, with a state that `f` may change.
@@ -74,7 +72,16 @@ impl<T: Send + 'static> Dataset<T> {
         S: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static,
         U: Send + 'static,
     {
-        self.transform_with(initial, "scan", move |state, element, _| Ok(f(state, element)))
+        let step = move |state: &mut S, element, _: &Scope| Ok(f(state, element));
+        self.carrying(initial, Named::labelled("scan".into(), step))
+    }
+
+    fn carrying<S, U, F>(self, initial: S, function: Named<F>) -> Dataset<U>
+    where
+        TransformWith<T, S, F>: Plan<U>,
+    {
+        let (label, function) = (function.label.clone(), Arc::new(function));
+        self.stage(label, |input| TransformWith { input, initial, function }).counting(|len| len)
     }
 }
 

@@ -1,0 +1,111 @@
+"""Time each stage in feedrace and in tf.data, behind a source that costs next to nothing.
+
+tf.data reads its pipeline inside the runtime, so Python adds nothing to its time. `stages.rs` has
+the twin of each stage under the same name.
+"""
+
+import argparse
+import statistics
+import tempfile
+import time
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import tensorflow as tf
+
+from compare import TARGET, print_row, run
+
+PROGRAM = TARGET / "release" / "examples" / "stages"
+LONG_ENOUGH = 0.1
+LINES = 200_000
+
+Dataset = tf.data.Dataset
+Build = Callable[[int], Any]
+numbers = Dataset.range
+
+
+def hundred(first: Any) -> Any:
+    return numbers(first, first + 100)
+
+
+def stages(lines: Path) -> dict[str, Build]:
+    return {
+        "range.map.filter.batch": lambda n: (
+            numbers(n).map(lambda x: 3 * x).filter(lambda x: x % 2 == 0).batch(1024)
+        ),
+        "range": numbers,
+        "counter": lambda n: Dataset.counter().take(n),
+        "random": lambda n: Dataset.random(1).take(n),
+        "from_generator": lambda n: Dataset.from_generator(
+            lambda: range(n), output_signature=tf.TensorSpec([], tf.int64)
+        ),
+        "from_tensors.repeat": lambda n: Dataset.from_tensors(1).repeat(n),
+        "text_lines": lambda n: tf.data.TextLineDataset(str(lines)).repeat().take(n),
+        "map": lambda n: numbers(n).map(lambda x: x + 1),
+        "map_seeded": lambda n: numbers(n).map(lambda x: tf.random.stateless_uniform([], [1, x])),
+        "filter": lambda n: numbers(n).filter(lambda x: x % 2 == 0),
+        "take_while": lambda n: numbers(n).take_while(lambda x: x >= 0),
+        "take": lambda n: numbers(n).take(n),
+        "skip": lambda n: numbers(n).skip(n // 2),
+        "shard": lambda n: numbers(n).shard(4, 1),
+        "repeat": lambda n: numbers(100).repeat(n // 100),
+        "shuffle": lambda n: numbers(n).shuffle(10_000, 1),
+        "global_shuffle": lambda n: numbers(n).global_shuffle(1),
+        "prefetch": lambda n: numbers(n).prefetch(1000),
+        "enumerate": lambda n: numbers(n).enumerate(),
+        "zip": lambda n: Dataset.zip(numbers(n), numbers(n)),
+        "concatenate": lambda n: numbers(n // 2).concatenate(numbers(n // 2)),
+        "flat_map": lambda n: numbers(n // 100).flat_map(hundred),
+        "flat_map of two": lambda n: numbers(n // 2).flat_map(lambda x: numbers(x, x + 2)),
+        "interleave": lambda n: numbers(n // 100).interleave(hundred, 8),
+        "scan": lambda n: numbers(n).scan(tf.constant(0, tf.int64), lambda s, x: (s + x, s + x)),
+        "unique": lambda n: numbers(n).map(lambda x: x % 1000).unique(),
+        "ignore_errors": lambda n: numbers(n).ignore_errors(),
+        "choose_from_datasets": lambda n: Dataset.choose_from_datasets(
+            [numbers(n // 2)] * 2, numbers(2).repeat()
+        ),
+        "sample_from_datasets": lambda n: Dataset.sample_from_datasets(
+            [numbers(n // 2)] * 2, [0.5, 0.5], 1
+        ),
+        "rejection_resample": lambda n: numbers(n).rejection_resample(
+            lambda x: tf.cast(x % 4 == 0, tf.int32), [0.5, 0.5], seed=1
+        ),
+        "batch": lambda n: numbers(n).batch(256),
+    }
+
+
+def seconds_each(build: Build) -> float:
+    """The median of three runs, each long enough to time."""
+
+    def seconds(count: int) -> float:
+        # `skip` alone would be passed down to stages that can skip without working.
+        elements = iter(build(count).ignore_errors().skip(-1))
+        began = time.perf_counter()
+        next(elements, None)
+        return time.perf_counter() - began
+
+    count = 1000
+    while seconds(count) < LONG_ENOUGH:
+        count *= 3
+    return statistics.median(seconds(count) for _ in range(3)) / count
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="scripts/bench-stages", description=__doc__)
+    parser.add_argument("words", nargs="*", help="time only stages whose name has one of these")
+    words = parser.parse_args().words
+    with tempfile.TemporaryDirectory() as folder:
+        lines = Path(folder) / "lines.csv"
+        lines.write_text("".join(f"{n},{n / 7:.4f},word{n % 1000}\n" for n in range(LINES)))
+        ours, builds = run(PROGRAM, folder, *words), stages(lines)
+        theirs = {name: seconds_each(builds[name]) for name in ours}
+    print_row(["Stage", "tf.data, ns", "feedrace, ns", "Ratio"])
+    print_row(["---"] + ["---:"] * 3)
+    for name in sorted(ours, key=lambda name: theirs[name] / ours[name]):
+        times = [f"{1e9 * theirs[name]:,.0f}", f"{1e9 * ours[name]:,.1f}"]
+        print_row([f"`{name}`", *times, f"{theirs[name] / ours[name]:,.0f}"])
+
+
+if __name__ == "__main__":
+    main()
