@@ -51,7 +51,7 @@ def stages(lines: Path) -> dict[str, Build]:
         "shard": lambda n: numbers(n).shard(4, 1),
         "repeat": lambda n: numbers(100).repeat(n // 100),
         "shuffle": lambda n: numbers(n).shuffle(10_000, 1),
-        "global_shuffle": lambda n: numbers(n).global_shuffle(1),
+        "permutation": lambda n: numbers(n).shuffle(n, 1),
         "prefetch": lambda n: numbers(n).prefetch(1000),
         "enumerate": lambda n: numbers(n).enumerate(),
         "zip": lambda n: Dataset.zip(numbers(n), numbers(n)),
@@ -80,7 +80,7 @@ def seconds_each(build: Build) -> float:
 
     def seconds(count: int) -> float:
         # `skip` alone would be passed down to stages that can skip without working.
-        elements = iter(build(count).ignore_errors().skip(-1))
+        elements = iter(build(count).ignore_errors().skip(2**31 - 1))
         began = time.perf_counter()
         next(elements, None)
         return time.perf_counter() - began

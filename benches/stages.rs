@@ -47,7 +47,7 @@ fn stages(folder: &Path) -> Vec<(&'static str, Run<'_>)> {
         ("shard", drained(|numbers, _| numbers.shard(4, 1))),
         ("repeat", drained(|_, len| Dataset::range(0..100).repeat(len as u64 / 100))),
         ("shuffle", drained(|numbers, _| numbers.shuffle(10_000, 1))),
-        ("global_shuffle", drained(|_, len| Dataset::permutation(len as u64, 1))),
+        ("permutation", drained(|_, len| Dataset::permutation(len as u64, 1))),
         ("prefetch", drained(|numbers, _| numbers.prefetch(1000))),
         ("enumerate", drained(|numbers, _| numbers.enumerate(0))),
         ("zip", drained(|numbers, _| numbers.clone().zip(numbers))),

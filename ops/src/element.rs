@@ -8,7 +8,7 @@ use bytes::Bytes;
 use half::{bf16, f16};
 use serde::{Deserialize, Serialize};
 
-use crate::buffer::{Shelf, Spare};
+use crate::buffer::{Depot, Shelf, Spare};
 use crate::display::Quoted;
 use crate::primitive::Primitive;
 use crate::{Buffer, ByteStrings, Tensor, Typed};
@@ -256,7 +256,8 @@ macro_rules! elements {
 
                 #[inline]
                 fn with_spare<R>(change: impl FnOnce(&mut Spare<Self>) -> R) -> Option<R> {
-                    thread_local!(static SPARE: RefCell<Spare<$number>> = const { RefCell::new(Spare::new()) });
+                    static DEPOT: Depot<$number> = Depot::new();
+                    thread_local!(static SPARE: RefCell<Spare<$number>> = const { RefCell::new(Spare::new(&DEPOT)) });
                     SPARE.try_with(|spare| change(&mut spare.borrow_mut())).ok()
                 }
             }

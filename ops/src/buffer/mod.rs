@@ -1,11 +1,13 @@
 //! Vectors whose memory is recycled.
 
+mod depot;
 mod shelf;
 mod spare;
 
 use std::fmt;
 use std::ops::{Deref, DerefMut, Range};
 
+pub(crate) use self::depot::Depot;
 pub(crate) use self::shelf::Shelf;
 use self::shelf::{MOST_IDLE_BYTES, ThreadMark, allocated, this_thread};
 pub(crate) use self::spare::Spare;

@@ -4,9 +4,12 @@
 //! back to the first, through a lock or at a cache miss each way. Here it stays where it was last
 //! read, and the next element is made in it.
 
+use super::Depot;
+use super::shelf::allocated;
 use crate::memory::{prefetch, prefetch_pages};
 
-const MOST_BYTES_PER_TYPE: usize = 4 << 20;
+const MOST_BYTES_PER_TYPE: usize = 2 << 20;
+const BUNDLE_BYTES: usize = 256 << 10;
 /// Capacities have this many bits below their highest, so under an eighth of one is unused.
 const CLASS_BITS: u32 = 3;
 /// The smallest step between capacities is 32 bytes.
@@ -14,10 +17,11 @@ const SMALLEST_STEP_BITS: u32 = 5;
 
 /// One thread's vectors of one element type.
 #[derive(Debug)]
-pub struct Spare<T> {
+pub struct Spare<T: 'static> {
     /// By size class, newest last.
     classes: Vec<Vec<Vec<T>>>,
     bytes: usize,
+    depot: &'static Depot<T>,
 }
 
 /// The smallest class that holds `bytes`, and its capacity in bytes.
@@ -29,17 +33,22 @@ fn class_of(bytes: usize) -> (usize, usize) {
 }
 
 impl<T> Spare<T> {
-    pub(crate) const fn new() -> Self {
-        Self { classes: Vec::new(), bytes: 0 }
+    pub(crate) const fn new(depot: &'static Depot<T>) -> Self {
+        Self { classes: Vec::new(), bytes: 0, depot }
     }
 
     /// A vector with room for `capacity` values, which may hold old ones.
     #[inline]
     pub(super) fn take(&mut self, capacity: usize) -> Vec<T> {
         let (class, bytes) = class_of(capacity * size_of::<T>());
-        let Some(vecs) = self.classes.get_mut(class).filter(|vecs| !vecs.is_empty()) else {
-            return Vec::with_capacity(bytes / size_of::<T>());
-        };
+        if self.classes.get(class).is_none_or(Vec::is_empty) {
+            let Some(bundle) = self.depot.take(class) else {
+                return Vec::with_capacity(bytes / size_of::<T>());
+            };
+            self.bytes += bytes * bundle.len();
+            *self.class(class) = bundle;
+        }
+        let vecs = &mut self.classes[class];
         // The one for an element or two later may have gone cold, or be with another core.
         if let Some(later) = vecs.iter().nth_back(1) {
             prefetch(later.as_ptr().cast(), bytes);
@@ -55,12 +64,32 @@ impl<T> Spare<T> {
     #[inline]
     pub(super) fn put(&mut self, vec: Vec<T>) {
         let (class, bytes) = class_of(vec.capacity() * size_of::<T>());
-        if bytes == vec.capacity() * size_of::<T>() && self.bytes < MOST_BYTES_PER_TYPE {
-            if self.classes.len() <= class {
-                self.classes.resize_with(class + 1, Vec::new);
-            }
-            self.classes[class].push(vec);
+        if bytes == vec.capacity() * size_of::<T>() {
+            self.class(class).push(vec);
             self.bytes += bytes;
+            if self.bytes > MOST_BYTES_PER_TYPE {
+                self.hand_over();
+            }
+        }
+    }
+
+    #[inline]
+    fn class(&mut self, class: usize) -> &mut Vec<Vec<T>> {
+        if self.classes.len() <= class {
+            self.classes.resize_with(class + 1, Vec::new);
+        }
+        &mut self.classes[class]
+    }
+
+    /// Gives the oldest vectors of the fullest class to the depot.
+    #[cold]
+    fn hand_over(&mut self) {
+        let size = |vecs: &Vec<Vec<T>>| vecs.first().map_or(0, allocated);
+        let classes = self.classes.iter_mut().enumerate();
+        if let Some((class, vecs)) = classes.max_by_key(|(_, vecs)| size(vecs) * vecs.len()) {
+            let count = BUNDLE_BYTES.div_ceil(size(vecs)).min(vecs.len());
+            self.bytes -= count * size(vecs);
+            self.depot.put(class, vecs.drain(..count).collect());
         }
     }
 }
@@ -80,10 +109,15 @@ mod tests {
     }
 
     #[test]
-    fn no_more_is_kept_than_the_limit() {
-        let mut spare = Spare::<f32>::new();
-        let vecs: Vec<_> = (0..2000).map(|_| spare.take(1024)).collect();
-        vecs.into_iter().for_each(|vec| spare.put(vec));
-        assert_eq!(spare.classes.concat().len() * 4096, MOST_BYTES_PER_TYPE);
+    fn what_is_over_the_limit_serves_another_thread() {
+        static DEPOT: Depot<f32> = Depot::new();
+        let (mut full, mut empty) = (Spare::new(&DEPOT), Spare::new(&DEPOT));
+        let vecs: Vec<_> = (0..1000).map(|_| full.take(1024)).collect();
+        let addresses: Vec<_> = vecs.iter().map(|vec| vec.as_ptr()).collect();
+        vecs.into_iter().for_each(|vec| full.put(vec));
+        let kept = full.classes.concat().len();
+        assert!(kept * 4096 <= MOST_BYTES_PER_TYPE);
+        let reused: Vec<_> = (kept..1000).map(|_| empty.take(1024)).collect();
+        assert!(reused.iter().all(|vec| addresses.contains(&vec.as_ptr())));
     }
 }

@@ -1,5 +1,7 @@
 //! Records that are copied out of their blocks, in memory that parsing gives back.
 
+use std::any::Any;
+
 use bytes::{Buf, Bytes};
 use feedrace_ops::Buffer;
 
@@ -30,6 +32,14 @@ pub(crate) fn recycle_records(records: impl IntoIterator<Item = Bytes>) {
         // With nothing left to move, this gives the empty vector back as it is.
         record.advance(record.len());
         drop(Buffer::from(Vec::from(record)));
+    }
+}
+
+/// Drops an element, keeping its memory if it is a record that owns some.
+#[inline]
+pub(crate) fn discard<T: 'static>(mut element: T) {
+    if let Some(record) = (&mut element as &mut dyn Any).downcast_mut::<Bytes>() {
+        recycle_records([std::mem::take(record)]);
     }
 }
 

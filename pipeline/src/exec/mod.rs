@@ -3,6 +3,7 @@
 mod block_on;
 mod budget;
 mod concurrency;
+mod depth;
 mod held_records;
 mod job;
 mod limits;
@@ -20,7 +21,8 @@ use feedrace_ops::{Error, Result, error};
 pub(crate) use block_on::block_on;
 pub(crate) use budget::Claim;
 pub(crate) use concurrency::Concurrency;
-pub(crate) use held_records::{copy_record, recycle_records};
+pub(crate) use depth::Depth;
+pub(crate) use held_records::{copy_record, discard, recycle_records};
 pub(crate) use job::{Defer, Work};
 pub(crate) use limits::open_files_limit;
 pub(crate) use parallel::Parallel;

@@ -11,7 +11,7 @@ use feedrace_ops::{Notice, Result, error};
 use super::Rank;
 use crate::Dataset;
 use crate::checkpoint::{Inherited, Progress};
-use crate::stage::{Chunk, Cursor, Input, Origin, Pass, Plan, Polled, Position, end, give};
+use crate::stage::{Chunk, Cursor, Input, Origin, Pass, Plan, Polled, Position, give_filled};
 
 impl Rank {
     /// Where this rank starts, given how far all ranks of a run had got.
@@ -148,6 +148,6 @@ impl<T: Send> Cursor<T> for Finishing<T> {
             Position::anchored([self.turn as u64], positions)
         });
         let dealt = self.poll_deal(cx, want, &mut chunk);
-        if !chunk.is_empty() || ready!(dealt)? { give(chunk) } else { end() }
+        give_filled(chunk, dealt)
     }
 }

@@ -1,5 +1,6 @@
 //! Elements that are already in memory.
 
+use std::ops::Range;
 use std::sync::Arc;
 use std::task::Context;
 
@@ -52,6 +53,11 @@ impl<T: Clone + Send + Sync + 'static> Plan<T> for Collection<T> {
         let next = seek(start, self.0.len() as u64)? as usize;
         Ok(Box::new(Cloning { elements: self.0.clone(), next }))
     }
+
+    fn append_pass(&self, chunk: &mut Chunk<T>) -> bool {
+        let is_few = self.0.len() <= CHUNK_LEN;
+        is_few.then(|| push_clones(chunk, &self.0, 0..self.0.len())).is_some()
+    }
 }
 
 struct Cloning<T> {
@@ -65,10 +71,15 @@ impl<T: Clone + Send + Sync + 'static> Cursor<T> for Cloning<T> {
         let most = Chunk::<T>::full_len(weight).min(CHUNK_LEN);
         let len = want.clamp(1, most).min(self.elements.len() - self.next);
         let mut chunk = Chunk::with_capacity(len).weighing(weight);
-        for index in self.next..self.next + len {
-            chunk.push(Ok(self.elements[index].clone()), Origin(Place::Item(index as u64)));
-        }
+        push_clones(&mut chunk, &self.elements, self.next..self.next + len);
         self.next += len;
         if len == 0 { end() } else { give(chunk) }
+    }
+}
+
+#[inline]
+fn push_clones<T: Clone>(chunk: &mut Chunk<T>, elements: &[T], indices: Range<usize>) {
+    for index in indices {
+        chunk.push(Ok(elements[index].clone()), Origin(Place::Item(index as u64)));
     }
 }

@@ -9,6 +9,8 @@ use crate::ranks::Rank;
 use crate::stage::{Chunk, Cursor, Pass, Plan, Polled, Position, end, give};
 use crate::{Cardinality, Dataset};
 
+const WEIGHT: usize = size_of::<i64>();
+
 impl Dataset<i64> {
     /// The integers of a range.
     ///
@@ -91,11 +93,15 @@ impl Cursor<i64> for Counting {
     fn poll_chunk(&mut self, _: &mut Context<'_>, want: usize) -> Polled<i64> {
         let Self { start, step, ref mut indices } = *self;
         let len =
-            (want.clamp(1, Chunk::<i64>::full_len(0)) as u64).min(indices.end - indices.start);
+            (want.clamp(1, Chunk::<i64>::full_len(WEIGHT)) as u64).min(indices.end - indices.start);
         let first = indices.start;
         indices.start += len;
         // Each value is in range, so any wrapping on the way cancels out.
         let value = |index: u64| Ok(start.wrapping_add(step.wrapping_mul(index as i64)));
-        if len == 0 { end() } else { give((first..first + len).map(value).collect()) }
+        if len == 0 {
+            end()
+        } else {
+            give(Chunk::from_iter((first..first + len).map(value)).weighing(WEIGHT))
+        }
     }
 }

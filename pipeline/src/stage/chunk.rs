@@ -8,9 +8,10 @@ use feedrace_ops::Result;
 
 use super::{Origin, Position, is_notice, weigh};
 
-/// A stage that could go on adding ready elements to a chunk stops at either of these.
-const FULL_LEN: usize = 4096;
+/// A stage that could go on adding ready elements to a chunk stops at this.
 const FULL_BYTES: usize = 512 << 10;
+/// Or at this, if their size is not known.
+const FULL_LEN: usize = 4096;
 /// The most elements of a chunk that are weighed.
 const WEIGHED: usize = 3;
 
@@ -105,7 +106,11 @@ impl<T> Chunk<T> {
 
     /// How many elements of this weight make a chunk that is worth no further filling.
     pub(crate) fn full_len(weight: usize) -> usize {
-        (FULL_BYTES / weight.max(1)).clamp(1, FULL_LEN)
+        if weight == 0 {
+            FULL_LEN
+        } else {
+            FULL_BYTES.div_ceil(weight.saturating_add(size_of::<Result<T>>()))
+        }
     }
 
     pub(crate) fn iter(&self) -> impl Iterator<Item = &Result<T>> {
@@ -196,13 +201,19 @@ impl<T> Chunk<T> {
         moved
     }
 
-    /// Moves all elements of `other`.
-    pub(crate) fn append(&mut self, other: &mut Self) {
+    /// Whether it is too short to be worth a hand-off, if more elements are ready.
+    pub(crate) fn is_short(&self) -> bool {
+        self.len() < Self::full_len(self.weight) / 4
+    }
+
+    /// Moves all elements of `other`, and says so, unless that would mean copying a long chunk.
+    pub(crate) fn gather(&mut self, other: &mut Self) -> bool {
         if self.is_empty() {
             *self = Self { start: self.start.take(), ..other.take_front(usize::MAX) };
-        } else {
+        } else if other.is_short() {
             self.take_from(other, usize::MAX);
         }
+        other.is_empty()
     }
 
     /// Gives this origin to those of the last `count` elements that have none.

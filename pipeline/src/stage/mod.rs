@@ -44,6 +44,12 @@ pub trait Plan<T>: Send + Sync + 'static {
         None
     }
 
+    /// Appends a whole pass to `chunk` and says so, if that is a few elements in memory.
+    #[doc(hidden)]
+    fn append_pass(&self, _chunk: &mut Chunk<T>) -> bool {
+        false
+    }
+
     /// As [`batched`](Self::batched), with `ignore_errors` before the `batch`.
     #[doc(hidden)]
     fn batched_skipping(&self, _: Batching, _: Skipping) -> Option<Box<dyn Plan<T::Batch>>>
@@ -74,6 +80,16 @@ pub(crate) fn end<T>() -> Polled<T> {
 /// The answer of a cursor that has a chunk.
 pub(crate) fn give<T>(chunk: Chunk<T>) -> Polled<T> {
     Poll::Ready(Ok(Some(chunk)))
+}
+
+/// The answer of a cursor that has filled a chunk for as long as it could, and knows whether it has
+/// more. Whatever stopped it is found again by the next poll.
+pub(crate) fn give_filled<T>(chunk: Chunk<T>, has_more: Poll<Result<bool>>) -> Polled<T> {
+    if chunk.is_empty() {
+        has_more.map_ok(|has_more| has_more.then_some(chunk))
+    } else {
+        give(chunk)
+    }
 }
 
 /// Whether this is no element but a [`Notice`](feedrace_ops::Notice), which a stage passes on

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use feedrace_ops::{BoxError, Error, Result};
 
 use crate::Dataset;
-use crate::exec::{Parallel, Work};
+use crate::exec::{Parallel, Work, discard};
 use crate::stage::{Cursor, Pass, Plan, Position};
 
 impl<T: Send + 'static> Dataset<T> {
@@ -71,6 +71,10 @@ impl<T: Send + 'static, F: Fn(&T) -> Result<bool> + Send + Sync + 'static> Work<
 
     #[inline]
     fn apply(&self, (): &mut (), element: T) -> Result<Option<T>> {
-        Ok((self.0)(&element)?.then_some(element))
+        if (self.0)(&element)? {
+            return Ok(Some(element));
+        }
+        discard(element);
+        Ok(None)
     }
 }

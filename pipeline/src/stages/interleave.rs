@@ -11,7 +11,7 @@ use feedrace_ops::{Result, ensure};
 use super::map::Map;
 use crate::amount::positive;
 use crate::stage::{
-    Chunk, Cursor, Input, Origin, Pass, Plan, Polled, Position, end, give, unbounded,
+    Chunk, Cursor, Input, Origin, Pass, Plan, Polled, Position, give_filled, unbounded,
 };
 use crate::{Amount, Dataset};
 
@@ -293,15 +293,16 @@ impl<U: Send + 'static> Interleaving<U> {
             if let Some(Numbered { inner, origin, .. }) = &mut self.slots[self.turn] {
                 if ready!(inner.poll_ready(cx, want))? {
                     let before = chunk.len();
-                    if !has_turns {
-                        chunk.append(inner.buffer());
-                        chunk.inherit(chunk.len() - before, origin);
+                    if has_turns {
+                        self.used += chunk.take_from(inner.buffer(), self.block - self.used);
+                    } else if !chunk.gather(inner.buffer()) {
                         break;
                     }
-                    self.used += chunk.take_from(inner.buffer(), self.block - self.used);
                     chunk.inherit(chunk.len() - before, origin);
                     if self.used == self.block {
                         self.end_turn();
+                    } else if !has_turns && !chunk.is_short() {
+                        break;
                     }
                     continue;
                 }
@@ -340,11 +341,10 @@ impl<U: Send + 'static> Cursor<U> for Interleaving<U> {
         // An anchor takes time for each open dataset, so it must serve as many elements.
         let anchor = (self.unanchored >= self.open).then(|| self.anchor());
         let filled = self.poll_fill(cx, want, &mut chunk);
-        if chunk.is_empty() {
-            return if ready!(filled)? { give(chunk) } else { end() };
+        if !chunk.is_empty() {
+            self.unanchored = chunk.len() + if anchor.is_some() { 0 } else { self.unanchored };
+            chunk.start = anchor;
         }
-        self.unanchored = chunk.len() + if anchor.is_some() { 0 } else { self.unanchored };
-        chunk.start = anchor;
-        give(chunk)
+        give_filled(chunk, filled)
     }
 }

@@ -9,13 +9,9 @@ use std::task::{Context, Poll, Waker, ready};
 use async_task::Task;
 use feedrace_ops::Result;
 
-use crate::exec::{Claim, Workers, catch, lock};
+use crate::exec::{Claim, Depth, Workers, catch, lock};
 use crate::stage::{Chunk, Cursor, Input, Pass, Plan, Polled, Position, give};
 use crate::{Amount, Dataset};
-
-/// Chunks are sized by time and bytes, so a few smooth the flow at any element size.
-const LEAST_CHUNKS: usize = 2;
-const MOST_CHUNKS: usize = 32;
 
 impl<T: Send + 'static> Dataset<T> {
     /// Keeps at least `elements` elements ready, working while the consumer is busy.
@@ -61,8 +57,7 @@ impl<T: Send + 'static> Plan<T> for Prefetch<T> {
             depth: self.depth,
             elements: 0,
             claim: pass.workers().claim(),
-            auto_chunks: LEAST_CHUNKS,
-            has_filled: false,
+            tuned: Depth::new(),
             want: 0,
             end: None,
             consumer: None,
@@ -81,10 +76,7 @@ struct Queue<T> {
     depth: Amount,
     elements: usize,
     claim: Claim,
-    /// The automatic depth. It grows only if the queue has filled and then run dry, since neither
-    /// a slow consumer nor a slow input gains from more.
-    auto_chunks: usize,
-    has_filled: bool,
+    tuned: Depth,
     /// The consumer's demand, part of which the queue may already hold.
     want: usize,
     end: Option<Result<()>>,
@@ -95,7 +87,7 @@ struct Queue<T> {
 impl<T> Queue<T> {
     fn is_deep(&self) -> bool {
         match self.depth {
-            Amount::Auto => self.chunks.len() >= self.auto_chunks,
+            Amount::Auto => self.chunks.len() >= self.tuned.chunks(),
             Amount::Fixed(elements) => self.elements >= elements,
         }
     }
@@ -109,16 +101,15 @@ impl<T> Queue<T> {
         self.elements += chunk.len();
         self.claim.set(self.claim.bytes().saturating_add(chunk.bytes()));
         self.chunks.push_back(chunk);
-        self.has_filled |= self.is_deep();
+        if self.is_deep() {
+            self.tuned.note_full();
+        }
     }
 
     fn pop(&mut self) -> Option<Chunk<T>> {
-        let Some(chunk) = self.chunks.pop_front() else {
-            if take(&mut self.has_filled) {
-                self.auto_chunks = (2 * self.auto_chunks).min(MOST_CHUNKS);
-            }
-            return None;
-        };
+        let chunk = self.chunks.pop_front();
+        self.tuned.note_pop(chunk.is_none());
+        let chunk = chunk?;
         self.elements -= chunk.len();
         self.claim.set(self.claim.bytes().saturating_sub(chunk.bytes()));
         Some(chunk)

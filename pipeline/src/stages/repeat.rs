@@ -1,10 +1,10 @@
 //! `repeat`.
 
-use std::task::{Context, ready};
+use std::task::{Context, Poll, ready};
 
 use feedrace_ops::Result;
 
-use crate::stage::{Chunk, Cursor, Input, Pass, Plan, Polled, Position, end, give};
+use crate::stage::{Chunk, Cursor, Input, Pass, Plan, Polled, Position, give_filled};
 use crate::{Cardinality, Dataset};
 
 impl<T: Send + 'static> Dataset<T> {
@@ -73,23 +73,60 @@ struct Repeating<T> {
     is_fruitful: bool,
 }
 
+impl<T: Send + 'static> Repeating<T> {
+    /// Joins short rounds in one chunk. Gives `false` after the last round.
+    fn poll_fill(
+        &mut self,
+        cx: &mut Context<'_>,
+        want: usize,
+        chunk: &mut Chunk<T>,
+    ) -> Poll<Result<bool>> {
+        // Empty rounds count too, so that they cannot hold the thread.
+        for _ in 0..Chunk::<T>::full_len(0) {
+            if self.count.is_some_and(|count| self.round >= count) {
+                return Poll::Ready(Ok(false));
+            } else if ready!(self.input.poll_ready(cx, want.saturating_sub(chunk.len())))? {
+                if chunk.is_empty() {
+                    let state = [self.round, self.is_fruitful.into()];
+                    chunk.start = Some(Position::anchored(state, [self.input.position()]));
+                }
+                let is_fruitful = self.is_fruitful || self.input.buffer().count_good() > 0;
+                if !chunk.gather(self.input.buffer()) {
+                    break;
+                }
+                self.is_fruitful = is_fruitful;
+                if !chunk.is_short() || chunk.len() >= want {
+                    break;
+                }
+            } else if self.count.is_none() && !self.is_fruitful {
+                return Poll::Ready(Ok(false));
+            } else {
+                (self.round, self.is_fruitful) = (self.round.wrapping_add(1), false);
+                self.append_rounds(want, chunk);
+                self.input =
+                    self.dataset.open(&self.pass.nested(self.round, 1), Position::default());
+            }
+        }
+        Poll::Ready(Ok(true))
+    }
+
+    /// Spares the opening of a pass for each round of `from_tensors`. The chunk must be anchored.
+    fn append_rounds(&mut self, want: usize, chunk: &mut Chunk<T>) {
+        while (1..want).contains(&chunk.len())
+            && chunk.is_short()
+            && self.count.is_none_or(|count| self.round < count)
+            && self.pass.division().is_none()
+            && self.dataset.plan.append_pass(chunk)
+        {
+            self.round = self.round.wrapping_add(1);
+        }
+    }
+}
+
 impl<T: Send + 'static> Cursor<T> for Repeating<T> {
     fn poll_chunk(&mut self, cx: &mut Context<'_>, want: usize) -> Polled<T> {
-        if self.count.is_some_and(|count| self.round >= count) {
-            return end();
-        }
-        if ready!(self.input.poll_ready(cx, want))? {
-            let start =
-                Position::anchored([self.round, self.is_fruitful.into()], [self.input.position()]);
-            let chunk = self.input.take(usize::MAX);
-            self.is_fruitful = self.is_fruitful || chunk.count_good() > 0;
-            return give(chunk.starting_at(start));
-        }
-        if self.count.is_none() && !self.is_fruitful {
-            return end();
-        }
-        (self.round, self.is_fruitful) = (self.round.wrapping_add(1), false);
-        self.input = self.dataset.open(&self.pass.nested(self.round, 1), Position::default());
-        give(Chunk::new())
+        let mut chunk = Chunk::new();
+        let filled = self.poll_fill(cx, want, &mut chunk);
+        give_filled(chunk, filled)
     }
 }

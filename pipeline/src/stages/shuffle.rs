@@ -13,6 +13,7 @@ use feedrace_ops::memory::prefetch_line;
 
 use crate::Dataset;
 use crate::amount::positive;
+use crate::exec::discard;
 use crate::random::{below, mix};
 use crate::stage::{
     Chunk, Cursor, Input, Origin, Pass, Plan, Polled, Position, end, give, unbounded,
@@ -101,7 +102,7 @@ struct Shuffling<T> {
     weight: usize,
 }
 
-impl<T> Shuffling<T> {
+impl<T: 'static> Shuffling<T> {
     /// The position of the next element to be given out.
     fn position(&mut self) -> Position {
         if self.drawn - self.trimmed_at >= self.size as u64 {
@@ -136,13 +137,15 @@ impl<T> Shuffling<T> {
         if self.drawn >= self.resume_at {
             let (element, origin) = slot.held.ok_or_else(Position::misfit)?;
             chunk.push(element, origin);
+        } else if let Some((Ok(replayed), _)) = slot.held {
+            discard(replayed);
         }
         self.drawn += 1;
         Ok(())
     }
 }
 
-impl<T: Send> Cursor<T> for Shuffling<T> {
+impl<T: Send + 'static> Cursor<T> for Shuffling<T> {
     fn poll_chunk(&mut self, cx: &mut Context<'_>, want: usize) -> Polled<T> {
         let has_input = ready!(self.input.poll_ready(cx, unbounded(want)))?;
         if !has_input && self.slots.is_empty() {
