@@ -24,7 +24,8 @@ mod primitive;
 mod ragged_batch;
 mod rows;
 mod shape;
-mod simd;
+#[doc(hidden)]
+pub mod simd;
 mod spec;
 mod tensor;
 mod tensor_like;

@@ -16,7 +16,7 @@ pub(crate) fn vectorized<R>(work: impl FnOnce() -> R) -> R {
 ///
 /// Unlike [`crate::memory::prefetch`], it leaves other cores their copies of a shared table.
 #[inline]
-pub(crate) fn prefetch_shared<T>(start: *const T, len: usize) {
+pub fn prefetch_shared<T>(start: *const T, len: usize) {
     #[cfg(target_arch = "x86_64")]
     {
         use std::arch::x86_64::{_MM_HINT_T0, _mm_prefetch};

@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, BufWriter, Read, Write};
 use std::ops::Range;
 
+use feedrace_ops::simd::prefetch_shared;
 use feedrace_ops::{Result, ensure, error};
 
 use super::frame::{FOOTER, HEADER, MAX_RECORD_BYTES};
@@ -77,12 +78,21 @@ impl Offsets {
         assert!(record < self.len, "there is no record {record}");
         let (group, place) = split(record);
         let Group { start, lengths } = &self.groups[group];
-        let earlier = self.large.partition_point(|&(number, _)| number < record - place as u64);
-        let mut large = self.large[earlier..].iter().map(|&(_, length)| length);
-        lengths[..=place].iter().fold(*start..*start, |before, &length| {
-            let length = if length == LARGE { large.next() } else { Some(length.into()) };
-            before.end..before.end + length.unwrap_or_default()
+        // A masked sum of the whole group has no branch, and is done in a few vector steps.
+        let masked = (0..).zip(lengths).map(|(at, &length)| if at < place as u16 { length.into() } else { 0 });
+        let start = start + u64::from(masked.sum::<u32>());
+        let large_from = |record| self.large.partition_point(|&(number, _)| number < record);
+        let large = &self.large[large_from(record - place as u64)..large_from(record + 1)];
+        large.iter().fold(start..start + u64::from(lengths[place]), |frame, &(number, length)| {
+            let excess = length - u64::from(LARGE);
+            frame.start + if number < record { excess } else { 0 }..frame.end + excess
         })
+    }
+
+    /// Starts to fetch what [`frame`](Self::frame) will need.
+    #[inline]
+    pub fn prefetch(&self, record: u64) {
+        self.groups.get(split(record).0).into_iter().for_each(|group| prefetch_shared(group, 1));
     }
 
     /// Reads an index: for each frame, a line with its offset and its size.

@@ -41,7 +41,7 @@ pub(crate) trait Work<T>: Send + Sync + 'static {
 
     /// Starts to fetch what an element will need, a little before its turn.
     #[inline(always)]
-    fn prepare(_: &T) {}
+    fn prepare(&self, _: &T) {}
 
     /// Takes back the scratch of a finished job.
     fn recycle(&self, _: Self::Scratch) {}
@@ -75,7 +75,7 @@ impl<W> Step<W> {
                 return output.extend_from(input, count, and_then(apply));
             }
             for _ in 0..count {
-                input.peek(PREPARED_AHEAD).into_iter().for_each(W::prepare);
+                input.peek(PREPARED_AHEAD).into_iter().for_each(|coming| self.work.prepare(coming));
                 let Some((element, mut origin)) = input.pop() else { break };
                 let result = element.and_then(|value| {
                     if W::HAS_ORIGINS {

@@ -175,7 +175,7 @@ impl<T: Parsable> Work<T> for Parsers {
     }
 
     #[inline(always)]
-    fn prepare(element: &T) {
+    fn prepare(&self, element: &T) {
         element.prepare();
     }
 

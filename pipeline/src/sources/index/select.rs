@@ -92,6 +92,12 @@ impl Work<i64> for Selecting {
         reader.read(file, &self.index.files[file], record).map(Some)
     }
 
+    fn prepare(&self, &number: &i64) {
+        if let Ok((file, record)) = self.index.find(number.into()) {
+            self.index.files[file].offsets.prefetch(record);
+        }
+    }
+
     fn recycle(&self, reader: Reader) {
         lock(&self.idle).push(reader);
     }
