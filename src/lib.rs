@@ -41,6 +41,10 @@ mod manual {
     struct Loops;
     #[doc = include_str!("../docs/pipelines.md")]
     struct Pipelines;
+    #[doc = include_str!("../docs/profiling.md")]
+    struct Profiling;
+    #[doc = include_str!("../docs/ranks.md")]
+    struct Ranks;
     #[doc = include_str!("../docs/specs.md")]
     struct Specs;
     #[doc = include_str!("../docs/tensors.md")]
