@@ -4,7 +4,7 @@ pub use feedrace_io::proto::{self, Example, Feature, SequenceExample};
 pub use feedrace_io::{
     Compression, FeatureKind, FeatureSpec, FeatureValue, Files, MAX_RECORD_BYTES, Parser,
     Partition, RecordWriter, ShardedWriter, Spec, Storable, WriteOptions, from_record, prost,
-    to_record,
+    storage, to_record,
 };
 pub use feedrace_ops::*;
 pub use feedrace_pipeline::*;
@@ -12,7 +12,7 @@ pub use feedrace_pipeline::*;
 /// The parts that sources and writers are made of, for one of your own.
 pub mod io {
     pub use feedrace_io::{
-        Address, Decoder, Draft, Frames, Offsets, checked_payload, frame_len, line_boundary,
+        Address, Decoder, Draft, Entry, Frames, Offsets, checked_payload, frame_len, line_boundary,
         record_boundary,
     };
 }

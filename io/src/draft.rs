@@ -7,7 +7,11 @@ use std::path::{Path, PathBuf};
 use feedrace_ops::{Error, Result};
 use tempfile::TempPath;
 
+use crate::storage::{self, at, is_url};
+
 /// A hidden file beside its destination. It is removed if dropped unpublished.
+///
+/// The draft for a URL lies in the temporary folder, and publishing uploads it.
 ///
 /// ```
 /// use std::io::Write;
@@ -34,20 +38,21 @@ pub struct Draft {
 impl Draft {
     /// The draft, and a handle that writes to it. Without `overwrite`, it replaces no file.
     pub fn create(destination: &Path, overwrite: bool) -> Result<(Self, File)> {
-        let create = || {
-            if !overwrite && destination.try_exists()? {
-                let message = "the file exists; set `WriteOptions::overwrite` to replace it";
-                return Err(io::Error::new(io::ErrorKind::AlreadyExists, message));
-            }
-            // `File::create_new` gives the usual permissions, where a temporary file's are private.
-            tempfile::Builder::new()
-                .prefix(".feedrace-")
-                .suffix(".partial")
-                .make_in(destination.parent().unwrap_or(Path::new("")), |path| {
-                    File::create_new(path)
-                })
+        if !overwrite && storage::exists(destination)? {
+            return Err(at(destination)(taken()));
+        }
+        let folder = match is_url(destination) {
+            true => std::env::temp_dir(),
+            false => destination.parent().unwrap_or(Path::new("")).into(),
         };
-        let (file, temporary) = create().map_err(at(destination))?.into_parts();
+        let mut builder = tempfile::Builder::new();
+        builder.prefix(".feedrace-").suffix(".partial");
+        // `File::create_new` gives the usual permissions, where a temporary file's are private.
+        let created = match is_url(destination) {
+            true => builder.tempfile_in(folder),
+            false => builder.make_in(folder, |path| File::create_new(path)),
+        };
+        let (file, temporary) = created.map_err(at(destination))?.into_parts();
         Ok((Self { temporary, destination: destination.to_owned(), overwrite }, file))
     }
 
@@ -65,11 +70,15 @@ impl Draft {
     /// Gives the file its name.
     pub fn publish(self) -> Result<()> {
         let Self { temporary, destination, overwrite } = self;
+        if is_url(&destination) {
+            return storage::upload(&temporary, &destination, overwrite).map_err(at(&destination));
+        }
         let rename = if overwrite { TempPath::persist } else { TempPath::persist_noclobber };
         rename(temporary, &destination).map_err(|failure| at(&destination)(failure.error))
     }
 }
 
-fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
-    move |error| Error::from(error).in_file(path.display())
+pub(crate) fn taken() -> Error {
+    let message = "the file exists; set `WriteOptions::overwrite` to replace it";
+    io::Error::new(io::ErrorKind::AlreadyExists, message).into()
 }

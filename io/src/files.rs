@@ -1,13 +1,17 @@
 //! From what a user types to a list of files.
 
 use std::borrow::Cow;
-use std::io;
+use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
+use std::{fmt, io};
 
-use feedrace_ops::{Error, Result, error};
+use feedrace_ops::{Error, Result, error, without_credentials};
 use walkdir::WalkDir;
 
 use crate::INDEX_SUFFIX;
+use crate::storage::{Object, expand_urls, is_url};
+
+pub(crate) const WILDCARDS: [char; 3] = ['*', '?', '['];
 
 /// Suffixes of the files that describe records and often lie beside them.
 const SIDECAR_SUFFIXES: &[&str] =
@@ -22,6 +26,7 @@ const SIDECAR_SUFFIXES: &[&str] =
 /// | `train-*.tfrecord`, `data/**/part-?` | its matches, sorted; a wildcard never matches a leading `.`, nor the `.idx` of a saved index |
 /// | `train@8`, `train@8.gz` | `train-00000-of-00008` to `train-00007-of-00008`, with the suffix |
 /// | `-` | standard input |
+/// | `s3://bucket/train-*` | the same in [object storage](crate::storage) |
 ///
 /// ```
 /// use feedrace::Files;
@@ -32,7 +37,7 @@ const SIDECAR_SUFFIXES: &[&str] =
 /// assert_eq!(names.len(), 3);
 /// # feedrace::Result::<()>::Ok(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Files {
     entries: Vec<PathBuf>,
     /// Whether `.txt` files are data, and not notes.
@@ -47,16 +52,62 @@ impl Files {
     ///
     /// A plain path is listed even if it does not exist; opening it tells why.
     pub fn expand(&self) -> Vec<Result<PathBuf>> {
+        self.entries(|_| None).into_iter().map(|entry| Ok(entry?.path)).collect()
+    }
+
+    /// As [`expand`](Self::expand), with the object behind each URL. Those that are `known` need no
+    /// request.
+    pub fn entries(&self, known: impl Fn(&Path) -> Option<Object>) -> Vec<Result<Entry>> {
         if self.entries.is_empty() {
             return vec![Err(error!(NoFiles, "the list of files is empty"))];
         }
-        self.entries.iter().flat_map(|entry| expand(entry, self.is_text)).collect()
+        // `known` may learn more meanwhile, so it is asked only once.
+        let objects: Vec<_> =
+            self.entries.iter().map(|entry| is_url(entry).then(|| known(entry))).collect();
+        let unknown =
+            self.entries.iter().zip(&objects).filter(|(_, object)| matches!(object, Some(None)));
+        let mut remote =
+            expand_urls(unknown.map(|(url, _)| url.clone()).collect(), self.is_text).into_iter();
+        let local = |path: Result<PathBuf>| Ok(Entry { path: path?, object: None });
+        let expand = |(entry, object): (&PathBuf, _)| match object {
+            Some(None) => remote.next().unwrap_or_default(),
+            Some(object) => vec![Ok(Entry { path: entry.clone(), object })],
+            None => expand(entry, self.is_text).into_iter().map(local).collect(),
+        };
+        self.entries.iter().zip(objects).flat_map(expand).collect()
+    }
+
+    /// Whether listing would wait for the network.
+    pub fn needs_requests(&self, known: impl Fn(&Path) -> Option<Object>) -> bool {
+        self.entries.iter().any(|entry| is_url(entry) && known(entry).is_none())
     }
 
     /// Lets a folder stand for its `.txt` files too.
     #[must_use]
     pub fn with_text_files(self) -> Self {
         Self { is_text: true, ..self }
+    }
+}
+
+impl fmt::Debug for Files {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let shown = self.entries.iter().map(|entry| without_credentials(&entry.to_string_lossy()));
+        f.debug_list().entries(shown).finish()
+    }
+}
+
+/// One file of a listing.
+#[derive(Clone)]
+pub struct Entry {
+    /// Its path or URL.
+    pub path: PathBuf,
+    /// For a URL, the object as it was listed.
+    pub object: Option<Object>,
+}
+
+impl fmt::Debug for Entry {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Entry({})", without_credentials(&self.path.to_string_lossy()))
     }
 }
 
@@ -67,19 +118,18 @@ fn expand(entry: &Path, is_text: bool) -> Vec<Result<PathBuf>> {
         false => files,
     };
     let text = entry.to_str().unwrap_or_default();
-    let is_glob = text.contains(['*', '?', '[']);
+    let is_glob = text.contains(WILDCARDS);
     match entry.metadata() {
         _ if text == Files::STDIN => vec![Ok(entry.to_owned())],
         Ok(found) if found.is_dir() => {
             or_fail(walk(entry, is_text), "the folder holds no record files")
         }
         Ok(_) => vec![Ok(entry.to_owned())],
-        Err(_) if text.contains("://") => fail(error!(Io, "URLs cannot be read; use a local path")),
         Err(_) => match shard_paths(entry).map(Vec::from_iter) {
             Some(shards) if !is_glob || shards[0].exists() => shards.into_iter().map(Ok).collect(),
             _ if is_glob => match matches(text, is_text) {
                 Ok(files) => or_fail(files, "no files match this pattern"),
-                Err(bad) => fail(error!(InvalidArgument, "not a valid glob: {}", bad.msg)),
+                Err(bad) => fail(bad_glob(bad)),
             },
             _ => vec![Ok(entry.to_owned())],
         },
@@ -129,19 +179,31 @@ fn matches(pattern: &str, is_text: bool) -> Result<Vec<Result<PathBuf>>, glob::P
     Ok(files)
 }
 
+pub(crate) fn bad_glob(fault: glob::PatternError) -> Error {
+    error!(InvalidArgument, "not a valid glob: {}", fault.msg)
+}
+
+fn is_hidden_in_folder(name: &OsStr) -> bool {
+    matches!(name.as_encoded_bytes(), [b'.' | b'_', ..])
+}
+
+/// Whether a folder stands for the file at this path within it.
+pub(crate) fn is_data(within: &Path, is_text: bool) -> bool {
+    let suffix = within.extension().and_then(OsStr::to_str).unwrap_or_default();
+    let is_sidecar = SIDECAR_SUFFIXES.contains(&suffix) && !(is_text && suffix == "txt");
+    !is_sidecar && !within.iter().any(is_hidden_in_folder)
+}
+
 fn walk(folder: &Path, is_text: bool) -> Vec<Result<PathBuf>> {
-    let is_hidden = |entry: &walkdir::DirEntry| {
-        entry.depth() > 0 && matches!(entry.file_name().as_encoded_bytes(), [b'.' | b'_', ..])
-    };
-    let is_sidecar = |path: &Path| {
-        let suffix = path.extension().and_then(|suffix| suffix.to_str()).unwrap_or_default();
-        SIDECAR_SUFFIXES.contains(&suffix) && !(is_text && suffix == "txt")
-    };
     let entries = WalkDir::new(folder).follow_links(true).sort_by_file_name().into_iter();
     entries
-        .filter_entry(|entry| !is_hidden(entry))
+        .filter_entry(|entry| entry.depth() == 0 || !is_hidden_in_folder(entry.file_name()))
         .filter_map(|found| match found {
-            Ok(entry) if entry.file_type().is_dir() || is_sidecar(entry.path()) => None,
+            Ok(entry)
+                if entry.file_type().is_dir() || !is_data(entry.file_name().as_ref(), is_text) =>
+            {
+                None
+            }
             Ok(entry) => Some(Ok(entry.into_path())),
             Err(failure) => {
                 Some(Err(Error::from(io::Error::from(failure)).in_file(folder.display())))

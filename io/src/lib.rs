@@ -7,21 +7,26 @@ mod example;
 mod files;
 mod parse;
 mod spec;
+pub mod storage;
 mod tfrecord;
 mod varint;
+mod waiting;
 mod wire;
 
 pub use prost;
 
 pub use draft::Draft;
 pub use example::{FeatureValue, from_record, proto, to_record};
-pub use files::Files;
+pub use files::{Entry, Files};
 pub use parse::{Parser, Storable};
 pub use spec::{FeatureKind, FeatureSpec, Partition, Spec};
 pub use tfrecord::{
     Address, Compression, Decoder, Frames, INDEX_SUFFIX, MAX_RECORD_BYTES, Offsets, RecordWriter,
     ShardedWriter, WriteOptions, checked_payload, frame_len, line_boundary, record_boundary,
 };
+
+#[doc(hidden)]
+pub use waiting::{PerProcess, Spawned, background_runtime, block_on};
 
 /// Settings for a property test that draws the same cases on every run.
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! The one error type of every feedrace crate.
 
+use std::any::Any;
 use std::error::Error as StdError;
 use std::fmt;
 use std::sync::Arc;
@@ -125,16 +126,25 @@ impl Error {
         }
     }
 
+    /// The error for a panic that has been caught.
+    #[cold]
+    pub fn of_panic(payload: &(dyn Any + Send)) -> Self {
+        let formatted = || payload.downcast_ref::<String>().map(String::as_str);
+        let message = payload.downcast_ref::<&str>().copied().or_else(formatted);
+        let message = message.unwrap_or("with a value that is not text");
+        Self::new(ErrorKind::Panic, format_args!("panicked: {message}"))
+    }
+
     fn caused_by(kind: ErrorKind, cause: BoxError) -> Self {
         let mut error = Self::new(kind, &cause);
         error.0.cause = Some(cause.into());
         error
     }
 
-    /// Sets the file or stream.
+    /// Sets the file or stream. A URL loses its credentials.
     #[must_use]
     pub fn in_file(mut self, file: impl fmt::Display) -> Self {
-        self.0.file = Some(file.to_string());
+        self.0.file = Some(without_credentials(&file.to_string()));
         self
     }
 
@@ -220,6 +230,22 @@ impl Error {
     pub fn cause(&self) -> Option<&(dyn StdError + Send + Sync + 'static)> {
         self.0.cause.as_deref()
     }
+}
+
+/// A name that is safe to show: for a URL, without its password and the query that may sign it.
+#[doc(hidden)]
+pub fn without_credentials(name: &str) -> String {
+    let Some((scheme, rest)) = name.split_once("://") else { return name.into() };
+    // In a bucket, a `?` is a wildcard.
+    let is_query = |&(_, query): &(&str, &str)| scheme.contains("http") || query.contains('=');
+    let rest = rest.split_once('?').filter(is_query).map_or(rest, |(before, _)| before);
+    // A secret key may hold a `/`, so the host is what follows the `@` after any `:`.
+    let has_user = |&(user, _): &(&str, &str)| {
+        let first = user.split('/').next().unwrap_or_default();
+        let is_port = |(_, port): (&str, &str)| port.parse::<u16>().is_ok();
+        first == user || first.rsplit_once(':').is_some_and(|parts| !is_port(parts))
+    };
+    format!("{scheme}://{}", rest.split_once('@').filter(has_user).map_or(rest, |(_, host)| host))
 }
 
 /// Names the feature at fault, unless a more deeply nested one has been.

@@ -39,7 +39,7 @@ pub use array::TensorArray;
 pub use buffer::Buffer;
 pub use byte_strings::ByteStrings;
 pub use element::{DType, Element, Number, Values};
-pub use error::{BoxError, Error, ErrorKind, Notice, Result};
+pub use error::{BoxError, Error, ErrorKind, Notice, Result, without_credentials};
 pub use features::{Features, Stacking, Value};
 pub use loops::{
     LoopState, Scope, ScopedArray, ShapeInvariant, ShapeTrace, TracedShape, WhileLoop,

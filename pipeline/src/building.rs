@@ -141,10 +141,15 @@ impl<T> Dataset<T> {
         self
     }
 
-    /// Makes checkpoints, too, take the last stage for part of the next.
-    pub(crate) fn hidden(mut self) -> Self {
+    /// Keeps the last stage out of checkpoints.
+    pub(crate) fn unlabelled(mut self) -> Self {
         self.outline.stage.label = None;
-        self.unnamed()
+        self
+    }
+
+    /// Makes both take the last stage for part of the next.
+    pub(crate) fn hidden(self) -> Self {
+        self.unlabelled().unnamed()
     }
 
     /// Says that the last stage also reads `other`.

@@ -90,6 +90,15 @@ impl Decoder {
         self.input_end.is_none() && !self.is_done && self.is_drained()
     }
 
+    /// The stream's compression, which is none until it is known.
+    pub fn compression(&self) -> Compression {
+        if let Mode::Compressed(inflater) = &self.mode {
+            inflater.compression
+        } else {
+            Compression::None
+        }
+    }
+
     /// Whether the stream has ended, at its end or at a fault.
     pub fn is_done(&self) -> bool {
         self.is_done

@@ -10,7 +10,7 @@ const OUTPUT_BLOCK: usize = 256 << 10;
 
 #[derive(Debug)]
 pub(super) struct Inflater {
-    compression: Compression,
+    pub(super) compression: Compression,
     /// The stream under way, or none between two.
     stream: Option<Decompress>,
     /// Whether the last call filled its block, so that output may be held back.

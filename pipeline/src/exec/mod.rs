@@ -1,6 +1,5 @@
 //! Where things run: work on a pool of threads, and waiting on tokio.
 
-mod block_on;
 mod budget;
 mod concurrency;
 mod depth;
@@ -8,39 +7,28 @@ mod held_records;
 mod job;
 mod limits;
 mod parallel;
-mod per_process;
 mod pool;
-mod runtime;
 
-use std::any::Any;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-use feedrace_ops::{Error, Result, error};
+use feedrace_ops::{Error, Result};
 
-pub(crate) use block_on::block_on;
 pub(crate) use budget::Claim;
 pub(crate) use concurrency::Concurrency;
 pub(crate) use depth::Depth;
+pub(crate) use feedrace_io::{Spawned, background_runtime, block_on};
 pub(crate) use held_records::{copy_record, discard, recycle_records};
 pub(crate) use job::{Defer, Work};
 pub(crate) use limits::open_files_limit;
 pub(crate) use parallel::Parallel;
 pub use pool::Pool;
 pub(crate) use pool::{Workers, is_in_job};
-pub(crate) use runtime::{Spawned, background_runtime};
 
 /// Runs a user's code, turning a panic into an error.
 #[inline(always)]
 pub(crate) fn catch<T>(run: impl FnOnce() -> Result<T>) -> Result<T> {
-    catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|payload| Err(panicked(&*payload)))
-}
-
-#[cold]
-fn panicked(payload: &(dyn Any + Send)) -> Error {
-    let formatted = || payload.downcast_ref::<String>().map(String::as_str);
-    let message = payload.downcast_ref::<&str>().copied().or_else(formatted);
-    error!(Panic, "panicked: {}", message.unwrap_or("with a value that is not text"))
+    catch_unwind(AssertUnwindSafe(run)).unwrap_or_else(|payload| Err(Error::of_panic(&*payload)))
 }
 
 /// No user's code runs under these locks, so what they guard is sound even after a panic.

@@ -10,11 +10,11 @@ use std::sync::{Arc, Condvar, LazyLock, Mutex, PoisonError};
 use std::thread;
 
 use async_task::{Builder, Runnable, Task};
+use feedrace_io::PerProcess;
 use feedrace_ops::{Error, Result, ensure};
 
 use super::budget::{Budget, Claim};
 use super::lock;
-use super::per_process::PerProcess;
 use crate::amount::positive;
 
 const MAX_THREADS: usize = 2048;

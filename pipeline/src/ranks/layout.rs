@@ -8,7 +8,7 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use feedrace_io::Address;
+use feedrace_io::{Address, Entry};
 
 use super::census::Census;
 use super::{Rank, Share};
@@ -54,13 +54,13 @@ impl Layout {
 
     fn divide(&self) -> HashMap<PathBuf, Part> {
         let Rank { index, count } = self.rank;
-        let paths: Vec<_> = self.listing.paths().into_iter().flatten().collect();
-        let lengths: Vec<_> = paths.iter().map(|path| self.length(path)).collect();
+        let entries: Vec<_> = self.listing.entries().into_iter().flatten().collect();
+        let lengths: Vec<_> = entries.iter().map(|entry| self.length(entry)).collect();
         let total: u64 = lengths.iter().flatten().sum();
         let border =
             |index: u64| (u128::from(total) * u128::from(index) / u128::from(count)) as u64;
         let (mut passed, mut parts) = (0, HashMap::new());
-        for (number, (path, length)) in (0..).zip(paths.into_iter().zip(lengths)) {
+        for (number, (Entry { path, .. }, length)) in (0..).zip(entries.into_iter().zip(lengths)) {
             let within = |index| border(index).saturating_sub(passed).min(length.unwrap_or(0));
             let stretch = within(index)..within(index + 1);
             let part = match length {
@@ -78,10 +78,10 @@ impl Layout {
     }
 
     /// In records or in bytes. A pipe has none.
-    fn length(&self, path: &Path) -> Option<u64> {
-        match (Size::of(path), &self.census) {
+    fn length(&self, entry: &Entry) -> Option<u64> {
+        match (Size::of(entry), &self.census) {
             (Size::Pipe, _) => None,
-            (_, Some(census)) => Some(census.records_in(path)),
+            (_, Some(census)) => Some(census.records_in(&entry.path)),
             (Size::Missing, None) => Some(0),
             (Size::Bytes(size), None) => Some(size),
         }

@@ -1,16 +1,18 @@
 //! `list_files`.
 
 use std::path::PathBuf;
+use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 
-use feedrace_io::Files;
-use feedrace_ops::{Result, ensure};
+use feedrace_io::{Entry, Files};
+use feedrace_ops::{Result, error};
 
-use super::Listing;
+use super::{Listing, Summary};
 use crate::Dataset;
+use crate::exec::{Spawned, background_runtime};
 use crate::outline::Paths;
-use crate::stage::{Chunk, Cursor, Pass, Plan, Polled, Position};
+use crate::stage::{Chunk, Cursor, Pass, Plan, Polled, Position, end, give};
 
 impl Dataset<PathBuf> {
     /// The files that paths, folders, globs and shard patterns stand for; see [`Files`].
@@ -44,34 +46,54 @@ impl Plan<PathBuf> for ListFiles {
     fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<PathBuf>>> {
         let ([fingerprint], []) = start.anchor_or([0])?;
         let expected = start.anchor().map(|_| fingerprint);
-        Ok(Box::new(Lister { listing: Some(self.0.clone()), expected, pass: pass.clone() }))
+        Ok(Box::new(Lister {
+            listing: Some(self.0.clone()),
+            request: None,
+            expected,
+            pass: pass.clone(),
+        }))
     }
 }
 
 struct Lister {
     listing: Option<Arc<Listing>>,
+    request: Option<Spawned<Vec<Result<Entry>>>>,
     expected: Option<u64>,
     pass: Pass,
 }
 
 impl Lister {
-    fn list(&self, listing: &Listing) -> Result<Chunk<PathBuf>> {
-        let paths = listing.paths();
-        let (summary, pipe) = listing.survey(&paths);
-        // Saying so now keeps the refusal from depending on how far the pass has read ahead.
-        pipe.iter().for_each(|pipe| self.pass.refuse_checkpoints(pipe));
-        let found = summary.fingerprint;
-        ensure!(
-            self.expected.is_none_or(|expected| expected == found),
-            Checkpoint,
-            "the checkpoint does not fit: the names or sizes of the files have changed"
-        );
-        Ok(Chunk::from_iter(paths).starting_at(Position::anchored([found], [])))
+    fn poll_entries(
+        &mut self,
+        cx: &mut Context<'_>,
+        listing: &Arc<Listing>,
+    ) -> Poll<Result<Vec<Result<Entry>>>> {
+        let (listing, pass) = (listing.clone(), self.pass.clone());
+        let is_remote = self.request.is_some() || listing.needs_requests(|url| pass.object(url));
+        let list = move || listing.entries_knowing(|url| pass.object(url));
+        if !is_remote {
+            return Poll::Ready(Ok(list()));
+        }
+        let runtime = background_runtime()?;
+        Pin::new(self.request.get_or_insert_with(|| Spawned::blocking(&runtime, list))).poll(cx)
     }
 }
 
 impl Cursor<PathBuf> for Lister {
-    fn poll_chunk(&mut self, _: &mut Context<'_>, _: usize) -> Polled<PathBuf> {
-        Poll::Ready(self.listing.take().map(|listing| self.list(&listing)).transpose())
+    fn poll_chunk(&mut self, cx: &mut Context<'_>, _: usize) -> Polled<PathBuf> {
+        let Some(listing) = self.listing.clone() else { return end() };
+        let entries = ready!(self.poll_entries(cx, &listing))?;
+        self.listing = None;
+        let (Summary { fingerprint, .. }, pipe) = listing.survey(&entries);
+        // Saying so now keeps the refusal from depending on how far the pass has read ahead.
+        pipe.iter().for_each(|pipe| self.pass.refuse_checkpoints(pipe));
+        if self.expected.is_some_and(|expected| expected != fingerprint) {
+            let changed =
+                "the checkpoint does not fit: the names or sizes of the files have changed";
+            return Poll::Ready(Err(error!(Checkpoint, "{changed}")));
+        }
+        entries.iter().flatten().for_each(|entry| self.pass.note_object(entry));
+        let paths = entries.into_iter().map(|entry| Ok(entry?.path));
+        give(Chunk::from_iter(paths).starting_at(Position::anchored([fingerprint], [])))
     }
 }

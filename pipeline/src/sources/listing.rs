@@ -1,16 +1,20 @@
 //! The files of a source, and what a checkpoint remembers of them.
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Mutex, OnceLock};
 
-use feedrace_io::Files;
-use feedrace_ops::{Result, ensure};
+use feedrace_io::storage::{Object, is_url};
+use feedrace_io::{Entry, Files};
+use feedrace_ops::{Result, ensure, without_credentials};
 use serde::{Deserialize, Serialize};
 
+use super::reading::BYTES_AHEAD;
 use crate::exec::lock;
 use crate::random::fingerprint;
 use crate::stage::unresumable;
+
+const MOST_OBJECTS_AHEAD: u64 = 64;
 
 /// A summary, and the name of a pipe if there is one.
 type Survey = (Summary, Option<String>);
@@ -18,7 +22,7 @@ type Survey = (Summary, Option<String>);
 #[derive(Debug)]
 pub(crate) struct Listing {
     files: Files,
-    complete: OnceLock<Vec<PathBuf>>,
+    complete: OnceLock<Vec<Entry>>,
     last_survey: Mutex<Option<Survey>>,
 }
 
@@ -27,22 +31,43 @@ impl Listing {
         Self { files, complete: OnceLock::new(), last_survey: Mutex::default() }
     }
 
-    pub(crate) fn paths(&self) -> Vec<Result<PathBuf>> {
-        if let Some(paths) = self.complete.get() {
-            return paths.iter().cloned().map(Ok).collect();
-        }
-        let paths = self.files.expand();
-        // What is missing now may be there for the next pass.
-        if let Ok(complete) = paths.iter().cloned().collect() {
-            _ = self.complete.set(complete);
-        }
-        paths
+    pub(crate) fn entries(&self) -> Vec<Result<Entry>> {
+        self.entries_knowing(|_| None)
     }
 
-    /// Looks at each of its `paths`.
-    pub(super) fn survey(&self, paths: &[Result<PathBuf>]) -> Survey {
+    pub(super) fn entries_knowing(
+        &self,
+        known: impl Fn(&Path) -> Option<Object>,
+    ) -> Vec<Result<Entry>> {
+        if let Some(entries) = self.complete.get() {
+            return entries.iter().cloned().map(Ok).collect();
+        }
+        let entries = self.files.entries(known);
+        // What is missing now may be there for the next pass.
+        if let Ok(complete) = entries.iter().cloned().collect() {
+            _ = self.complete.set(complete);
+        }
+        entries
+    }
+
+    pub(super) fn needs_requests(&self, known: impl Fn(&Path) -> Option<Object>) -> bool {
+        self.complete.get().is_none() && self.files.needs_requests(known)
+    }
+
+    /// How many of its objects to open before their turn, so that their latency is hidden.
+    pub(crate) fn objects_ahead(&self) -> usize {
+        let Some(entries) = self.complete.get() else { return 0 };
+        let sample = entries.iter().take(MOST_OBJECTS_AHEAD as usize);
+        let (count, bytes) = sample
+            .filter_map(|entry| entry.object.as_ref())
+            .fold((0, 1), |(count, bytes), object| (count + 1, bytes + object.size()));
+        (BYTES_AHEAD * count / bytes).min(MOST_OBJECTS_AHEAD) as usize
+    }
+
+    /// Looks at each of its `entries`.
+    pub(super) fn survey(&self, entries: &[Result<Entry>]) -> Survey {
         let sizes: Vec<_> =
-            paths.iter().flatten().map(|path| (path.as_path(), Size::of(path))).collect();
+            entries.iter().flatten().map(|entry| (entry.path.as_path(), Size::of(entry))).collect();
         let pipe =
             sizes.iter().find(|(_, size)| *size == Size::Pipe).map(|(path, _)| format!("{path:?}"));
         lock(&self.last_survey).insert((Summary::of(sizes.into_iter()), pipe)).clone()
@@ -50,7 +75,7 @@ impl Listing {
 
     /// The files as they are now, unless one cannot be read again.
     pub(crate) fn summary(&self) -> Result<Summary> {
-        resumable(self.survey(&self.paths()))
+        resumable(self.survey(&self.entries()))
     }
 
     /// The files as the last pass found them. That takes no time, however many they are.
@@ -72,7 +97,10 @@ pub(crate) enum Size {
 }
 
 impl Size {
-    pub(crate) fn of(path: &Path) -> Self {
+    pub(crate) fn of(Entry { path, object }: &Entry) -> Self {
+        if let Some(object) = object {
+            return Self::Bytes(object.size());
+        }
         match path.metadata() {
             _ if path == Path::new(Files::STDIN) => Self::Pipe,
             Ok(found) if found.is_file() => Self::Bytes(found.len()),
@@ -98,8 +126,11 @@ impl Summary {
     pub(super) fn of<'a>(files: impl Iterator<Item = (&'a Path, Size)> + Clone) -> Self {
         let sizes = files.clone().filter_map(|(_, size)| size.bytes());
         let facts = files.flat_map(|(path, size)| {
-            let name = path.file_name().unwrap_or_default().as_encoded_bytes();
-            name.iter().map(|&byte| byte.into()).chain([size.bytes().unwrap_or(u64::MAX)])
+            // A URL may be signed anew.
+            let shown = is_url(path).then(|| without_credentials(&path.to_string_lossy()));
+            let name = shown.as_ref().map_or(path, Path::new).file_name().unwrap_or_default();
+            let name = name.as_encoded_bytes().to_vec();
+            name.into_iter().map(u64::from).chain([size.bytes().unwrap_or(u64::MAX)])
         });
         Self {
             count: sizes.clone().count() as u64,

@@ -2,12 +2,14 @@
 
 use std::collections::HashMap;
 use std::future::poll_fn;
+use std::path::{Path, PathBuf};
 use std::pin::pin;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 
 use async_task::Task;
-use feedrace_io::Address;
+use feedrace_io::storage::Object;
+use feedrace_io::{Address, Entry};
 use feedrace_ops::{Error, Result, Scope, error};
 use tokio::runtime::Handle;
 
@@ -36,6 +38,8 @@ struct Shared {
     workers: Workers,
     runtime: Option<Handle>,
     sources: Mutex<Sources>,
+    /// Those that a listing has found, so that the sources of an interleave need not ask again.
+    objects: Mutex<HashMap<PathBuf, Object>>,
     unresumable: OnceLock<String>,
     /// Set by the consumer itself, since every worker may be in a loop that waits for it.
     is_dropped: Arc<AtomicBool>,
@@ -54,6 +58,7 @@ impl Pass {
             workers,
             runtime,
             sources: Mutex::default(),
+            objects: Mutex::default(),
             unresumable: OnceLock::new(),
             is_dropped: Arc::default(),
         };
@@ -141,6 +146,20 @@ impl Pass {
 
     pub(crate) fn source_name(&self, id: SourceId) -> Arc<str> {
         lock(&self.shared.sources).names[id as usize].clone()
+    }
+
+    pub(crate) fn object(&self, url: &Path) -> Option<Object> {
+        lock(&self.shared.objects).get(url).cloned()
+    }
+
+    pub(crate) fn note_object(&self, Entry { path, object }: &Entry) {
+        if let Some(object) = object {
+            lock(&self.shared.objects).insert(path.clone(), object.clone());
+        }
+    }
+
+    pub(crate) fn width(&self) -> usize {
+        self.width
     }
 
     /// The pass as the input with this name sees it.

@@ -4,12 +4,15 @@
 //! position of each open one. Resuming walks the input from there, and reopens those.
 
 use std::collections::VecDeque;
+use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use feedrace_ops::{Result, ensure};
 
 use super::map::Map;
 use crate::amount::positive;
+use crate::outline::Paths;
+use crate::sources::Listing;
 use crate::stage::{
     Chunk, Cursor, Input, Origin, Pass, Plan, Polled, Position, give_filled, unbounded,
 };
@@ -101,10 +104,14 @@ impl<U: Send + 'static> Plan<U> for Interleave<U> {
         );
         let block = positive("the interleave block", self.block)?;
         let saved = Saved::read(start, width, block).ok_or_else(Position::misfit)?;
-        let (outer, inner) = pass.divide_nested(&self.input.outline);
+        let outline = &self.input.outline;
+        let (outer, inner) = pass.divide_nested(outline);
         Ok(Box::new(Interleaving {
             input: self.input.open(&outer, saved.input),
             pass: inner.branch(1),
+            files: (outline.stage.paths != Paths::None)
+                .then(|| outline.whole.listings.last().cloned())
+                .flatten(),
             block,
             slots: (0..width).map(|_| None).collect(),
             open: 0,
@@ -172,6 +179,8 @@ type Opened<U> = Numbered<Result<Input<U>>>;
 struct Interleaving<U> {
     input: Input<Dataset<U>>,
     pass: Pass,
+    /// What the input lists, if its elements are files.
+    files: Option<Arc<Listing>>,
     block: usize,
     slots: Vec<Option<Numbered<Input<U>>>>,
     open: usize,
@@ -194,7 +203,9 @@ impl<U: Send + 'static> Interleaving<U> {
         cx: &mut Context<'_>,
         want: usize,
     ) -> Poll<Result<Option<Unopened<U>>>> {
-        ready!(self.input.poll_ready(cx, unbounded(want)))?;
+        // Files are opened even before they are needed, which gives them a head start.
+        let want = if self.files.is_some() { usize::MAX } else { unbounded(want) };
+        ready!(self.input.poll_ready(cx, want))?;
         let (number, position) = (self.pulled, self.input.position());
         let pulled =
             self.input.pop().map(|(inner, origin)| Numbered { number, position, origin, inner });
@@ -240,7 +251,9 @@ impl<U: Send + 'static> Interleaving<U> {
     fn poll_open_upcoming(&mut self, cx: &mut Context<'_>, want: usize) -> Poll<Result<()>> {
         let free = self.slots.len() - self.open;
         let mut input = Poll::Pending;
-        while input.is_pending() && self.upcoming.len() < free + self.pass.depth().div_ceil(2) {
+        let objects_ahead = self.files.as_ref().map_or(0, |files| files.objects_ahead());
+        let ahead = self.pass.depth().div_ceil(2).max(objects_ahead);
+        while input.is_pending() && self.upcoming.len() < free + ahead {
             match self.poll_pull(cx, want) {
                 Poll::Ready(Ok(Some(next))) => {
                     self.upcoming.push_back(self.open_at(next, Position::default()))

@@ -2,21 +2,24 @@
 
 use std::fs::File;
 use std::io::BufReader;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use feedrace_io::{Address, Compression, Draft, Offsets, checked_payload, frame_len};
-use feedrace_ops::{Bytes, Error, Result, ensure};
+use feedrace_io::storage::{self, Object};
+use feedrace_io::{Address, Compression, Draft, Entry, Offsets, checked_payload, frame_len};
+use feedrace_ops::{Bytes, Error, Result, ensure, without_credentials};
 use foldhash::HashMap;
 
-use crate::exec::copy_record;
+use crate::exec::{block_on, copy_record};
 use crate::sources::Size;
-use crate::sources::reading::{Extent, read_exact_at};
+use crate::sources::reading::read_exact_at;
 
 /// How many records' headers must be where a saved index says.
 const SAMPLED_HEADERS: u64 = 64;
+/// In an object, where each costs a request.
+const SAMPLED_REMOTE_HEADERS: u64 = 4;
 
 pub(super) struct IndexedFile {
-    path: PathBuf,
+    entry: Entry,
     pub(super) size: u64,
     pub(super) offsets: Offsets,
     /// What follows the last whole record.
@@ -25,30 +28,35 @@ pub(super) struct IndexedFile {
 
 impl IndexedFile {
     /// A file that can be indexed, with no records yet.
-    pub(super) fn open(path: &Path) -> Result<Self> {
+    pub(super) fn open(entry: Entry) -> Result<Self> {
         let survey = || {
-            ensure!(Size::of(path) != Size::Pipe, InvalidArgument, "a pipe has no random access");
-            let mut whole = Extent::open(path)?;
-            let size = whole.len();
-            let compression = Compression::detect(&whole.split_off(Compression::HEAD_LEN).read().0);
+            ensure!(Size::of(&entry) != Size::Pipe, InvalidArgument, "a pipe has no random access");
+            let (handle, size) = Handle::open(&entry)?;
+            let mut head = vec![0; size.min(Compression::HEAD_LEN as u64) as usize];
+            handle.read_exact_at(&mut head, 0)?;
+            let compression = Compression::detect(&head);
             ensure!(
                 compression == Compression::None,
                 InvalidArgument,
                 "a {compression} file has no random access; make a plain copy with \
                  `feedrace convert FILE -o PLAIN.tfrecord`"
             );
-            Ok(Self { path: path.into(), size, offsets: Offsets::default(), damage: None })
+            Ok(size)
         };
-        survey().map_err(|error| error.in_file(path.display()))
+        let size = survey().map_err(|error| error.in_file(entry.path.display()))?;
+        Ok(Self { entry, size, offsets: Offsets::default(), damage: None })
     }
 
     /// Takes the records from a saved index, if that fits the file.
     pub(super) fn with_saved(self, index: &Path) -> Result<Self> {
-        let read = || Offsets::read(BufReader::new(File::open(index)?));
+        let read = || Offsets::read(BufReader::new(storage::Reader::open(index)?));
         let offsets = read().map_err(|error| error.in_file(index.display()))?;
         let loaded = Self { offsets, ..self };
         let stale = |error: Error| {
-            let context = format!("the index is not that of {}", loaded.path.display());
+            let context = format!(
+                "the index is not that of {}",
+                without_credentials(&loaded.path().to_string_lossy())
+            );
             error.context(context).in_file(index.display())
         };
         loaded.check_offsets().map_err(stale)?;
@@ -58,11 +66,13 @@ impl IndexedFile {
     fn check_offsets(&self) -> Result<()> {
         let (end, size, len) = (self.offsets.end(), self.size, self.offsets.len());
         ensure!(end == size, BadIndex, "it covers {end} bytes, and the file has {size}");
-        let file = File::open(&self.path)?;
-        let step = (len / SAMPLED_HEADERS).max(1) as usize;
+        let file = self.reopen()?;
+        let samples =
+            if self.object().is_some() { SAMPLED_REMOTE_HEADERS } else { SAMPLED_HEADERS };
+        let step = (len / samples).max(1) as usize;
         for record in (0..len).step_by(step).chain(len.checked_sub(1)) {
             let (frame, mut header) = (self.offsets.frame(record), Default::default());
-            read_exact_at(&file, AsMut::<[u8]>::as_mut(&mut header), frame.start)?;
+            file.read_exact_at(AsMut::<[u8]>::as_mut(&mut header), frame.start)?;
             let fits = frame_len(&header) == Some(frame.end - frame.start);
             ensure!(fits, BadIndex, "record {record} is not at offset {}", frame.start);
         }
@@ -75,7 +85,8 @@ impl IndexedFile {
         }
         let write = || {
             let is_index = |file| Offsets::read(BufReader::new(file)).is_ok();
-            let is_free = File::open(index).ok().is_none_or(is_index);
+            let is_free =
+                !storage::exists(index)? || storage::Reader::open(index).is_ok_and(is_index);
             ensure!(is_free, InvalidArgument, "the file exists, and is not an index");
             let (draft, file) = Draft::create(index, true)?;
             self.offsets.write(file)?;
@@ -85,7 +96,22 @@ impl IndexedFile {
     }
 
     pub(super) fn path(&self) -> &Path {
-        &self.path
+        &self.entry.path
+    }
+
+    pub(super) fn object(&self) -> Option<&Object> {
+        self.entry.object.as_ref()
+    }
+
+    /// Reads a record of an object, without holding a thread.
+    pub(super) async fn fetch(&self, object: &Object, record: u64) -> Result<Bytes> {
+        self.check_whole(record)?;
+        let frame = object.fetch(self.offsets.frame(record)).await?;
+        checked_payload(&frame).map(|payload| frame.slice_ref(payload))
+    }
+
+    fn check_whole(&self, record: u64) -> Result<()> {
+        self.damage.clone().filter(|_| record == self.offsets.len()).map_or(Ok(()), Err)
     }
 
     pub(super) fn len(&self) -> u64 {
@@ -101,21 +127,45 @@ impl IndexedFile {
         }
     }
 
-    fn reopen(&self) -> Result<File> {
-        let file = File::open(&self.path)?;
-        ensure!(
-            file.metadata()?.len() == self.size,
-            BadIndex,
-            "the file has changed since it was indexed"
-        );
-        Ok(file)
+    fn reopen(&self) -> Result<Handle> {
+        let (handle, size) = Handle::open(&self.entry)?;
+        ensure!(size == self.size, BadIndex, "the file has changed since it was indexed");
+        Ok(handle)
+    }
+}
+
+enum Handle {
+    File(File),
+    Object(Object),
+}
+
+impl Handle {
+    /// With the size that the file has now.
+    fn open(entry: &Entry) -> Result<(Self, u64)> {
+        if let Some(object) = &entry.object {
+            return Ok((Self::Object(object.clone()), object.size()));
+        }
+        let file = File::open(&entry.path)?;
+        let size = file.metadata()?.len();
+        Ok((Self::File(file), size))
+    }
+
+    #[inline]
+    fn read_exact_at(&self, buffer: &mut [u8], offset: u64) -> Result<()> {
+        match self {
+            Self::File(file) => read_exact_at(file, buffer, offset),
+            Self::Object(object) => {
+                let fetched = block_on(object.fetch(offset..offset + buffer.len() as u64));
+                fetched.map(|bytes| buffer.copy_from_slice(&bytes))
+            }
+        }
     }
 }
 
 /// What one job reads with. Its files are its own, since cores that share one fight over its
 /// reference count in the kernel.
 pub(super) struct Reader {
-    open: HashMap<usize, File>,
+    open: HashMap<usize, Handle>,
     most_open: usize,
     frame: Vec<u8>,
 }
@@ -127,11 +177,9 @@ impl Reader {
     }
 
     pub(super) fn read(&mut self, id: usize, file: &IndexedFile, record: u64) -> Result<Bytes> {
-        if let Some(damage) = file.damage.as_ref().filter(|_| record == file.offsets.len()) {
-            return Err(damage.clone());
-        }
+        file.check_whole(record)?;
         let read = self.read_whole(id, file, record);
-        read.map_err(|error| file.address(record).locate(error.in_file(file.path.display())))
+        read.map_err(|error| file.address(record).locate(error.in_file(file.path().display())))
     }
 
     fn read_whole(&mut self, id: usize, file: &IndexedFile, record: u64) -> Result<Bytes> {
@@ -139,7 +187,7 @@ impl Reader {
         let len = (place.end - place.start) as usize;
         self.frame.resize(len.max(self.frame.len()), 0);
         let frame = &mut self.frame[..len];
-        let mut fill = |handle: &File| read_exact_at(handle, frame, place.start);
+        let mut fill = |handle: &Handle| handle.read_exact_at(frame, place.start);
         if let Some(handle) = self.open.get(&id) {
             fill(handle)?;
         } else {

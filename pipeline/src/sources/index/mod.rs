@@ -8,7 +8,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use feedrace_io::{Files, INDEX_SUFFIX};
+use feedrace_io::{Entry, Files, INDEX_SUFFIX};
 use feedrace_ops::{Bytes, Result, ensure, error};
 
 use self::file::{IndexedFile, Reader};
@@ -52,9 +52,7 @@ impl RecordIndex {
     ///
     /// If a file cannot be read, is compressed, is a pipe, or is no TFRecord file.
     pub fn open(files: impl Into<Files>) -> Result<Self> {
-        let paths = files.into().expand().into_iter().collect::<Result<Vec<_>>>()?;
-        let indexed = Dataset::from_iter(paths).flat_map(|path| scan::index(&path, &beside(&path)));
-        Self::of(indexed.iter())
+        Self::of(Dataset::from_iter(entries(files)?).flat_map(scan::index).iter())
     }
 
     /// Takes the index of each file from the one of `indexes` in the same place. They are in
@@ -67,12 +65,12 @@ impl RecordIndex {
         files: impl Into<Files>,
         indexes: impl IntoIterator<Item: AsRef<Path>>,
     ) -> Result<Self> {
-        let paths = files.into().expand().into_iter().collect::<Result<Vec<_>>>()?;
-        let indexes = one_for_each(paths.len(), indexes)?;
-        let load = |(path, index): (PathBuf, PathBuf)| {
-            IndexedFile::open(&path)?.with_saved(&index).map(Arc::new)
+        let entries = entries(files)?;
+        let indexes = one_for_each(entries.len(), indexes)?;
+        let load = |(entry, index): (Entry, PathBuf)| {
+            IndexedFile::open(entry)?.with_saved(&index).map(Arc::new)
         };
-        Self::of(Dataset::from_iter(paths.into_iter().zip(indexes)).try_map(load).iter())
+        Self::of(Dataset::from_iter(entries.into_iter().zip(indexes)).try_map(load).iter())
     }
 
     fn of(files: impl Iterator<Item = Result<Arc<IndexedFile>>>) -> Result<Self> {
@@ -135,6 +133,10 @@ impl RecordIndex {
         let file = self.starts.partition_point(|&start| start <= number) - 1;
         Ok((file, number - self.starts[file]))
     }
+}
+
+fn entries(files: impl Into<Files>) -> Result<Vec<Entry>> {
+    files.into().entries(|_| None).into_iter().collect()
 }
 
 fn beside(path: &Path) -> PathBuf {

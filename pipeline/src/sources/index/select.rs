@@ -8,10 +8,10 @@ use feedrace_ops::{Bytes, ElementSpec, Result};
 
 use super::RecordIndex;
 use super::file::Reader;
-use crate::Dataset;
 use crate::exec::{Parallel, Work, lock, open_files_limit};
 use crate::sources::{Size, Summary};
 use crate::stage::{Cursor, Origin, Pass, Place, Plan, Position, SourceId};
+use crate::{Amount, Dataset};
 
 /// The readers of a pass together keep open this part of the files that the process may have.
 const PARTS_OF_OPEN_FILES: usize = 4;
@@ -42,22 +42,49 @@ impl RecordIndex {
     pub fn select(&self, numbers: Dataset<i64>) -> Dataset<Bytes> {
         let files = self.files.iter().map(|file| (file.path(), Size::Bytes(file.size)));
         let label = format!("indexed_records({})", Summary::of(files));
-        numbers
-            .mapping(label, |numbers| Select { numbers, index: self.clone() })
-            .giving(ElementSpec::scalar::<Bytes>())
+        let records = if self.files.iter().all(|file| file.object().is_some()) {
+            let index = self.clone();
+            let fetch = move |number| index.clone().fetch(number);
+            let look_up =
+                |numbers| Select { numbers, index: self.clone(), read: |_, _, number| Ok(number) };
+            numbers.mapping(label, look_up).map_async(Amount::Auto, fetch).unlabelled()
+        } else {
+            numbers.mapping(label, |numbers| Select {
+                numbers,
+                index: self.clone(),
+                read: Self::read,
+            })
+        };
+        records.giving(ElementSpec::scalar::<Bytes>())
+    }
+
+    fn read(&self, reader: &mut Reader, number: i64) -> Result<Bytes> {
+        let (file, record) = self.find(number.into())?;
+        reader.read(file, &self.files[file], record)
+    }
+
+    async fn fetch(self, number: i64) -> Result<Bytes> {
+        let (file, record) = self.find(number.into())?;
+        let file = &self.files[file];
+        file.fetch(file.object().expect("all files are objects"), record).await
     }
 }
 
-struct Select {
+type Read<T> = fn(&RecordIndex, &mut Reader, i64) -> Result<T>;
+
+/// Gives each number its record's origin, and reads what can be read on the pool.
+struct Select<T> {
     numbers: Dataset<i64>,
     index: RecordIndex,
+    read: Read<T>,
 }
 
-impl Plan<Bytes> for Select {
-    fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<Bytes>>> {
+impl<T: Send + 'static> Plan<T> for Select<T> {
+    fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<T>>> {
         let reading = Selecting {
             ids: self.index.paths().map(|path| pass.source_id(&path.to_string_lossy())).collect(),
             index: self.index.clone(),
+            read: self.read,
             idle: Mutex::default(),
             most_open: open_files_limit() / PARTS_OF_OPEN_FILES / pass.workers().threads(),
         };
@@ -65,15 +92,16 @@ impl Plan<Bytes> for Select {
     }
 }
 
-struct Selecting {
+struct Selecting<T> {
     index: RecordIndex,
+    read: Read<T>,
     ids: Vec<SourceId>,
     idle: Mutex<Vec<Reader>>,
     most_open: usize,
 }
 
-impl Work<i64> for Selecting {
-    type Output = Bytes;
+impl<T: Send + 'static> Work<i64> for Selecting<T> {
+    type Output = T;
     type Scratch = Reader;
     const HAS_ORIGINS: bool = true;
 
@@ -87,9 +115,8 @@ impl Work<i64> for Selecting {
         Origin(Place::Record { source: self.ids[file], record, offset })
     }
 
-    fn apply(&self, reader: &mut Reader, number: i64) -> Result<Option<Bytes>> {
-        let (file, record) = self.index.find(number.into())?;
-        reader.read(file, &self.index.files[file], record).map(Some)
+    fn apply(&self, reader: &mut Reader, number: i64) -> Result<Option<T>> {
+        (self.read)(&self.index, reader, number).map(Some)
     }
 
     fn prepare(&self, &number: &i64) {

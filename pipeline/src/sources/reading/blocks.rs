@@ -4,12 +4,10 @@
 //! it on as soon as it has framed its block. Reading a plain file happens before that turn and
 //! checking payloads after it. Both run on all cores, and a block stays in one core's cache.
 
-use std::path::Path;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use feedrace_io::{Address, Compression, Decoder, Files, Frames};
-use feedrace_ops::{Bytes, Error, Result, ensure, error};
+use feedrace_io::{Address, Compression, Decoder, Frames};
+use feedrace_ops::{Bytes, Result};
 use futures_channel::oneshot;
 
 use super::format::{Format, Selection};
@@ -23,13 +21,41 @@ const RECORDS_PER_BLOCK: usize = 16;
 const LARGEST_BLOCK: usize = 1 << 20;
 const HEAD_START_BYTES: usize = 16 << 20;
 /// Stands in an anchor for the size of a file that could not be opened, or of a pipe.
-const NO_SIZE: u64 = (1 << 53) - 1;
+pub(super) const NO_SIZE: u64 = (1 << 53) - 1;
 
 /// What an anchor holds: the size that the file had, and the first record to give.
 #[derive(Clone, Copy)]
 pub(super) struct Start {
     pub(super) size: u64,
     pub(super) address: Address,
+    /// So that resuming an object need not fetch its start.
+    pub(super) compression: Compression,
+}
+
+const COMPRESSIONS: [Compression; 3] = [Compression::None, Compression::Gzip, Compression::Zlib];
+
+impl Start {
+    pub(super) fn of(position: &Position) -> Result<Option<Self>> {
+        let Some((state, _)) = position.anchor() else { return Ok(None) };
+        let (&[size, record, offset], code) =
+            state.split_first_chunk().ok_or_else(Position::misfit)?;
+        let code = code.first().map_or(0, |&code| code as usize);
+        let compression = *COMPRESSIONS.get(code).ok_or_else(Position::misfit)?;
+        Ok(Some(Self { size, address: Address { record, offset }, compression }))
+    }
+
+    fn position(self) -> Position {
+        let code = COMPRESSIONS.iter().position(|&known| known == self.compression).unwrap_or(0);
+        Position::anchored([self.size, self.address.record, self.address.offset, code as u64], [])
+    }
+}
+
+/// Where a decoder's bytes come from.
+pub(super) enum Feed {
+    /// A plain file, of which each job reads its own block.
+    AnyOrder(Extent),
+    InOrder(Supply),
+    Nothing,
 }
 
 pub(super) struct Block {
@@ -65,22 +91,29 @@ pub(crate) struct Blocks {
 }
 
 impl Blocks {
-    fn new(name: String, size: u64, turn: Turn, selection: Selection, pass: &Pass) -> Self {
-        let source = Source {
-            id: pass.source_id(&name),
-            name,
-            size,
-            copies_records: pass.holds_records(),
-            selection,
+    pub(super) fn new(
+        name: String,
+        size: u64,
+        decoder: Decoder,
+        feed: Feed,
+        selection: Selection,
+        pass: &Pass,
+    ) -> Self {
+        let (id, copies_records) = (pass.source_id(&name), pass.holds_records());
+        let (unread, supply) = match feed {
+            Feed::AnyOrder(unread) => (Some(unread), None),
+            Feed::InOrder(supply) => (None, Some(supply)),
+            Feed::Nothing => (None, None),
         };
+        let is_compressed = decoder.compression() != Compression::None;
         let (sender, next_turn) = oneshot::channel();
-        _ = sender.send(turn);
+        _ = sender.send(Turn { decoder, supply });
         Self {
-            source: source.into(),
+            source: Source { name, id, size, copies_records, selection }.into(),
             next_turn,
-            unread: None,
+            unread,
             block_size: BLOCK_SIZE,
-            is_compressed: false,
+            is_compressed,
             held_per_block: BLOCK_SIZE,
         }
     }
@@ -94,84 +127,18 @@ impl Blocks {
     ) -> Self {
         pass.refuse_checkpoints(name);
         let decoder = format.framing(Decoder::new(format.forced_compression()));
-        let turn = Turn { decoder, supply: Some(supply) };
-        Self::new(name.into(), NO_SIZE, turn, format.selection(part), pass)
+        Self::new(
+            name.into(),
+            NO_SIZE,
+            decoder,
+            Feed::InOrder(supply),
+            format.selection(part),
+            pass,
+        )
     }
 
-    /// Fails only if the file is not as `start` remembers it. Other faults come as an element.
-    pub(super) fn of_file(
-        path: &Path,
-        format: Format,
-        start: Option<Start>,
-        pass: &Pass,
-    ) -> Result<Self> {
-        let layout = pass.division().and_then(|share| share.layout.as_ref());
-        let part = layout.and_then(|layout| layout.part(path)).unwrap_or(Part::Whole);
-        let ended = |fault: Option<Error>| {
-            let mut decoder = Decoder::default();
-            fault.into_iter().for_each(|fault| decoder.fail_input(fault));
-            decoder.end_input();
-            let turn = Turn { decoder, supply: None };
-            Self::new(path.display().to_string(), NO_SIZE, turn, format.selection(&part), pass)
-        };
-        let blocks = match part {
-            Part::Nothing => ended(None),
-            _ => Self::open(path, format, &part, start.map(|start| start.address), pass)
-                .unwrap_or_else(|fault| ended(Some(fault))),
-        };
-        if start.is_some_and(|start| start.size != blocks.source.size) {
-            let error =
-                error!(Checkpoint, "the checkpoint does not fit: this file has changed or is gone");
-            return Err(error.in_file(path.display()));
-        }
-        Ok(blocks)
-    }
-
-    fn open(
-        path: &Path,
-        format: Format,
-        part: &Part,
-        start: Option<Address>,
-        pass: &Pass,
-    ) -> Result<Self> {
-        if path == Path::new(Files::STDIN) {
-            static IS_TAKEN: AtomicBool = AtomicBool::new(false);
-            ensure!(
-                !IS_TAKEN.swap(true, Relaxed),
-                InvalidArgument,
-                "standard input can be read only once"
-            );
-            let supply = Supply::of_pipe(|| Ok(std::io::stdin()))?;
-            return Ok(Self::of_stream("<stdin>", supply, format, part, pass));
-        }
-        let name = path.display().to_string();
-        if !path.metadata()?.is_file() {
-            // Even opening a pipe can block, so that is left to its thread.
-            let path = path.to_owned();
-            let supply = Supply::of_pipe(|| std::fs::File::open(path))?;
-            return Ok(Self::of_stream(&name, supply, format, part, pass));
-        }
-        let whole = Extent::open(path)?;
-        let (size, compression) = (whole.len(), format.compression(&whole));
-        let (first, end, selected) = match part {
-            Part::Fraction { stretch, of } if compression == Compression::None => {
-                let bytes = format.stretch(&whole, stretch, *of)?;
-                (Address::unnumbered(bytes.start), bytes.end, &Part::Whole)
-            }
-            Part::Records { start, .. } => (*start, size, part),
-            _ => (Address::default(), size, part),
-        };
-        let (start, selection) = (start.unwrap_or(first), format.selection(selected));
-        Ok(if compression == Compression::None {
-            let turn =
-                Turn { decoder: format.framing(Decoder::plain_file(start, end)), supply: None };
-            let unread = Some(whole.within(start.offset..end));
-            Self { unread, ..Self::new(name, size, turn, selection, pass) }
-        } else {
-            let decoder = format.framing(Decoder::skipping_to(start, Some(compression)));
-            let turn = Turn { decoder, supply: Some(Supply::File(whole)) };
-            Self { is_compressed: true, ..Self::new(name, size, turn, selection, pass) }
-        })
+    pub(super) fn size(&self) -> u64 {
+        self.source.size
     }
 
     /// How many blocks to read while the stream waits its turn. One stream inflates on one core,
@@ -216,13 +183,13 @@ impl Blocks {
                 let (read, is_last) = supply.read().await;
                 feed(&mut turn.decoder, read, is_last);
             }
-            let frames = turn.decoder.decode();
+            let (frames, compression) = (turn.decoder.decode(), turn.decoder.compression());
             let next_record = frames.start().record + frames.record_count() as u64;
             let is_last = turn.decoder.is_done() || next_record >= source.selection.numbers.end;
             if !is_last {
                 _ = pass_on.send(turn);
             }
-            Some(Block { records: source.check(frames), is_last })
+            Some(Block { records: source.check(frames, compression), is_last })
         }
     }
 }
@@ -237,10 +204,10 @@ fn feed(decoder: &mut Decoder, (bytes, fault): Fetched, is_last: bool) {
 }
 
 impl Source {
-    fn check(&self, frames: Frames) -> Chunk<Bytes> {
-        let (Address { record, offset }, count) = (frames.start(), frames.record_count());
+    fn check(&self, frames: Frames, compression: Compression) -> Chunk<Bytes> {
+        let (address @ Address { record, .. }, count) = (frames.start(), frames.record_count());
         let mut chunk = Chunk::with_capacity(count)
-            .starting_at(Position::anchored([self.size, record, offset], []))
+            .starting_at(Start { size: self.size, address, compression }.position())
             .weighing(frames.byte_size() / count.max(1));
         let copy = self.copies_records.then_some(copy_record as _);
         // A fault that ends the file costs all later records, so it is not for one rank alone.

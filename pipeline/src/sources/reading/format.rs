@@ -1,11 +1,10 @@
 //! The kinds of file that are read in blocks, and which of their records a rank keeps.
 
-use std::io;
+use std::io::{self, Read, Seek};
 use std::ops::Range;
 
 use feedrace_io::{Compression, Decoder, line_boundary, record_boundary};
 
-use super::supply::Extent;
 use crate::ranks::Part;
 
 #[derive(Clone, Copy)]
@@ -22,11 +21,10 @@ impl Format {
         if let Self::Records(compression) = self { compression } else { None }
     }
 
-    pub(super) fn compression(self, file: &Extent) -> Compression {
-        let head = || file.clone().split_off(Compression::HEAD_LEN).read().0;
+    pub(super) fn detect(self, head: &[u8]) -> Compression {
         match self {
-            Self::Records(forced) => forced.unwrap_or_else(|| Compression::detect(&head())),
-            Self::Lines { .. } => Compression::detect_in_text(&head()),
+            Self::Records(_) => Compression::detect(head),
+            Self::Lines { .. } => Compression::detect_in_text(head),
         }
     }
 
@@ -34,21 +32,18 @@ impl Format {
         if let Self::Lines { .. } = self { decoder.of_lines() } else { decoder }
     }
 
-    /// The bytes of a plain file that hold the records that start in this fraction of it.
-    pub(super) fn stretch(
+    /// Where the first record starts, from this fraction of a plain file on.
+    pub(super) fn boundary(
         self,
-        file: &Extent,
-        stretch: &Range<u64>,
-        of: u64,
-    ) -> io::Result<Range<u64>> {
-        let boundary = |point: u64| {
-            let offset = (u128::from(file.len()) * u128::from(point) / u128::from(of)) as u64;
-            match self {
-                Self::Records(_) => record_boundary(file.file(), offset, file.len()),
-                Self::Lines { header } => line_boundary(file.file(), offset, header),
-            }
-        };
-        Ok(boundary(stretch.start)?..boundary(stretch.end)?)
+        file: impl Read + Seek,
+        size: u64,
+        (point, of): (u64, u64),
+    ) -> io::Result<u64> {
+        let offset = (u128::from(size) * u128::from(point) / u128::from(of)) as u64;
+        match self {
+            Self::Records(_) => record_boundary(file, offset, size),
+            Self::Lines { header } => line_boundary(file, offset, header),
+        }
     }
 
     /// The records of `part`, among those of a stream that has not been cut to it.

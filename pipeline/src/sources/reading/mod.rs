@@ -2,6 +2,8 @@
 
 mod blocks;
 mod format;
+mod open;
+mod ranges;
 mod supply;
 
 use std::collections::VecDeque;
@@ -11,13 +13,15 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use async_task::Task;
-use feedrace_io::{Address, Files};
+use feedrace_io::Files;
 use feedrace_ops::{Bytes, ElementSpec, Result};
 
 pub(super) use self::blocks::Blocks;
 use self::blocks::{Block, Start};
 pub(super) use self::format::Format;
-pub(super) use self::supply::{Extent, Supply, read_exact_at};
+use self::open::Opening;
+pub(super) use self::ranges::BYTES_AHEAD;
+pub(super) use self::supply::{Supply, read_exact_at};
 use crate::Dataset;
 use crate::outline::Stage;
 use crate::stage::{Cursor, Pass, Plan, Polled, Position, end, give};
@@ -42,10 +46,8 @@ struct File {
 
 impl Plan<Bytes> for File {
     fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<Bytes>>> {
-        let ([size, record, offset], []) = start.anchor_or([0; 3])?;
-        let start = start.anchor().map(|_| Start { size, address: Address { record, offset } });
-        let (path, format) = (self.path.clone(), self.format);
-        Ok(Reading::new(pass, move |pass| Blocks::of_file(&path, format, start, pass)))
+        let (path, format, start) = (self.path.clone(), self.format, Start::of(start)?);
+        Ok(Reading::new(pass, move |pass| Opening { path: &path, format, start, pass }.open()))
     }
 }
 

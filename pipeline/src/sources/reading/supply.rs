@@ -1,4 +1,4 @@
-//! Where bytes come from: a file, a pipe with a thread of its own, or a reader on tokio.
+//! Where bytes come from: a file, an object, a pipe with a thread of its own, or a reader on tokio.
 
 use std::fs::File;
 use std::io::{self, ErrorKind::Interrupted, Read};
@@ -12,6 +12,7 @@ use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
 
+use super::ranges::Ranges;
 use crate::exec::{Spawned, block_on};
 
 /// Large enough to hide a system call, and small enough to stay in a core's own cache.
@@ -99,6 +100,7 @@ fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
 /// Bytes that can only be read in order.
 pub(crate) enum Supply {
     File(Extent),
+    Object(Box<Ranges>),
     /// An empty read marks the end, so that a sender that dies cannot pass for it.
     Channel {
         reads: mpsc::Receiver<io::Result<Bytes>>,
@@ -141,6 +143,10 @@ impl Supply {
     pub(super) async fn read(&mut self) -> (Fetched, bool) {
         let read = match self {
             Self::File(unread) => return (unread.split_off(BLOCK_SIZE).read(), unread.len() == 0),
+            Self::Object(ranges) => match ranges.next_block().await {
+                Ok(bytes) => return ((bytes, None), ranges.is_done()),
+                failed => failed,
+            },
             Self::Channel { reads, .. } => match reads.recv().await {
                 Some(read) => read.map_err(Error::from),
                 None => Err(error!(Io, "the reader panicked, or its runtime shut down")),

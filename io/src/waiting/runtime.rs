@@ -3,15 +3,14 @@
 use std::pin::Pin;
 use std::task::{Context, Poll};
 
-use feedrace_ops::{Result, error};
+use feedrace_ops::{Error, Result, error};
 use tokio::runtime::{Builder, Handle, Runtime};
 use tokio::task::JoinHandle;
 
-use super::panicked;
 use super::per_process::PerProcess;
 
-/// The runtime for consumers that have none. It starts only when a stage needs it.
-pub(crate) fn background_runtime() -> Result<Handle> {
+/// The runtime for storage, and for consumers that have none. It starts only when it is needed.
+pub fn background_runtime() -> Result<Handle> {
     static RUNTIME: PerProcess<Runtime> = PerProcess::new();
     let build =
         || Ok(Builder::new_multi_thread().thread_name("feedrace-async").enable_all().build()?);
@@ -19,11 +18,18 @@ pub(crate) fn background_runtime() -> Result<Handle> {
 }
 
 /// A tokio task that is aborted when dropped, and whose panic is an error.
-pub(crate) struct Spawned<T>(JoinHandle<T>);
+#[derive(Debug)]
+pub struct Spawned<T>(JoinHandle<T>);
 
 impl<T: Send + 'static> Spawned<T> {
-    pub(crate) fn on(runtime: &Handle, task: impl Future<Output = T> + Send + 'static) -> Self {
+    /// Starts the task.
+    pub fn on(runtime: &Handle, task: impl Future<Output = T> + Send + 'static) -> Self {
         Self(runtime.spawn(task))
+    }
+
+    /// Starts work that blocks, which cannot be stopped.
+    pub fn blocking(runtime: &Handle, work: impl FnOnce() -> T + Send + 'static) -> Self {
+        Self(runtime.spawn_blocking(work))
     }
 }
 
@@ -32,7 +38,7 @@ impl<T> Future for Spawned<T> {
 
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Result<T>> {
         Pin::new(&mut self.0).poll(cx).map_err(|failure| match failure.try_into_panic() {
-            Ok(payload) => panicked(&*payload),
+            Ok(payload) => Error::of_panic(&*payload),
             Err(_) => error!(Io, "the tokio runtime that this stream started on has shut down"),
         })
     }

@@ -14,7 +14,7 @@ impl Wake for Unpark {
 }
 
 /// Unlike an executor's, this may be called from within another executor.
-pub(crate) fn block_on<F: Future>(future: F) -> F::Output {
+pub fn block_on<F: Future>(future: F) -> F::Output {
     let waker = Waker::from(Arc::new(Unpark(thread::current())));
     let mut future = pin!(future);
     loop {
