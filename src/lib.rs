@@ -27,10 +27,11 @@ pub mod prelude {
     };
     pub use crate::prost::Message as _;
     pub use crate::{
-        Batchable, Batching, Bytes, Cardinality, Checkpoint, Compression, Dataset, Dense,
-        ElementSpec, Error, ErrorKind, Example, Features, Parser, Pool, Ragged, RecordIndex,
-        RecordWriter, Result, Scope, SequenceExample, Shape, ShardedWriter, Sparse, Spec, Tensor,
-        TensorArray, TensorSpec, Variable, WhenEmpty, shape,
+        Batchable, Batching, Buckets, Bytes, Cardinality, Checkpoint, Compression, Dataset, Dense,
+        ElementSpec, Error, ErrorKind, Example, Features, Overlong, Packing, Padding, Parser, Pool,
+        Ragged, Rebatching, RecordIndex, RecordWriter, Result, Scope, SequenceExample, Shape,
+        ShardedWriter, Sparse, Spec, Tensor, TensorArray, TensorSpec, Variable, WhenEmpty,
+        Windowing, shape,
     };
 }
 

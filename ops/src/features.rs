@@ -239,6 +239,17 @@ impl Features {
     /// # feedrace::Result::<()>::Ok(())
     /// ```
     pub fn stack(items: &[&Self]) -> Result<Self> {
+        Self::join_columns(items, |_, stacking, column| match column {
+            Column::Tensors(tensors) => Tensor::stack(&tensors, stacking).map(Value::from),
+            Column::Groups(groups) => Self::stack(&groups).map(Value::from),
+        })
+    }
+
+    /// Makes one value of all that each name stands for, in features with the same names.
+    pub(crate) fn join_columns<'a>(
+        items: &[&'a Self],
+        mut join: impl FnMut(&str, &Stacking, Column<'a>) -> Result<Value>,
+    ) -> Result<Self> {
         let Some(first) = items.first() else { return Ok(Self::new()) };
         for (number, item) in items.iter().enumerate() {
             ensure!(
@@ -249,14 +260,41 @@ impl Features {
                 item.names().collect::<Vec<_>>()
             );
         }
-        let stack_entry = |(index, entry): (usize, &Entry)| {
+        first.remade(|index, Entry { name, value, stacking }| {
             let values = items.iter().map(|item| &item.entries[index].value);
-            let value = stack_values(entry, values).map_err(within(&entry.name))?;
-            Ok(Entry { name: entry.name.clone(), value, stacking: Stacking::Equal })
-        };
-        Ok(Self {
-            entries: first.entries.iter().enumerate().map(stack_entry).collect::<Result<_>>()?,
+            let column = match value {
+                Value::Tensor(_) => {
+                    Column::Tensors(values.map(Value::tensor).collect::<Result<_>>()?)
+                }
+                Value::Group(_) => Column::Groups(values.map(Value::group).collect::<Result<_>>()?),
+            };
+            Ok((join(name, stacking, column)?, Stacking::Equal))
         })
+    }
+
+    /// The same names, with what `map` makes of each value.
+    pub(crate) fn map_values(
+        &self,
+        map: impl Fn(&Value) -> Result<(Value, Stacking)>,
+    ) -> Result<Self> {
+        self.remade(|_, entry| map(&entry.value))
+    }
+
+    #[inline]
+    fn remade(
+        &self,
+        mut make: impl FnMut(usize, &Entry) -> Result<(Value, Stacking)>,
+    ) -> Result<Self> {
+        let mut entries = Vec::with_capacity(self.len());
+        for (index, entry) in self.entries.iter().enumerate() {
+            let (value, stacking) = make(index, entry).map_err(within(&entry.name))?;
+            entries.push(Entry { name: entry.name.clone(), value, stacking });
+        }
+        Ok(Self { entries })
+    }
+
+    pub(crate) fn entries(&self) -> impl Iterator<Item = (&str, &Value, &Stacking)> {
+        self.entries.iter().map(|entry| (entry.name.as_str(), &entry.value, &entry.stacking))
     }
 
     pub(crate) fn entries_mut(
@@ -285,16 +323,10 @@ impl Features {
     }
 }
 
-fn stack_values<'a>(like: &Entry, values: impl Iterator<Item = &'a Value>) -> Result<Value> {
-    Ok(match like.value {
-        Value::Tensor(_) => {
-            let tensors = values.map(Value::tensor).collect::<Result<Vec<_>>>()?;
-            Tensor::stack(&tensors, &like.stacking)?.into()
-        }
-        Value::Group(_) => {
-            Features::stack(&values.map(Value::group).collect::<Result<Vec<_>>>()?)?.into()
-        }
-    })
+/// What one name stands for in each of several [`Features`].
+pub(crate) enum Column<'a> {
+    Tensors(Vec<&'a Tensor>),
+    Groups(Vec<&'a Features>),
 }
 
 /// Compares names and values, and not how they would be stacked.

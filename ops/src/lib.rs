@@ -3,6 +3,7 @@
 //! Nothing here does I/O or waits.
 
 mod array;
+mod batching;
 mod buffer;
 mod byte_strings;
 mod display;
@@ -21,7 +22,6 @@ mod partial_shape;
 #[doc(hidden)]
 pub mod partition;
 mod primitive;
-mod ragged_batch;
 mod rows;
 mod shape;
 mod simd;
@@ -35,6 +35,7 @@ pub use half::{bf16, f16};
 pub use ndarray;
 
 pub use array::TensorArray;
+pub use batching::{Overlong, Packing, Padding, Segment, Sliceable};
 pub use buffer::Buffer;
 pub use byte_strings::ByteStrings;
 pub use element::{DType, Element, Number, Values};

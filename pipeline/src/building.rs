@@ -95,6 +95,22 @@ impl<T> Dataset<T> {
         self
     }
 
+    /// As [`giving`](Self::giving), unless the specs have shown that the last stage cannot work.
+    pub(crate) fn giving_or_failing(self, element: Result<ElementSpec>) -> Self {
+        match element {
+            Ok(element) => self.giving(element),
+            Err(fault) => self.failing(fault),
+        }
+    }
+
+    /// Adds to the arguments in the last stage's label.
+    pub(crate) fn with_arguments(mut self, more: impl std::fmt::Display) -> Self {
+        let Stage { label, .. } = &mut self.outline.stage;
+        let open = label.as_deref().and_then(|label| label.strip_suffix(')'));
+        *label = open.map(|open| format!("{open}, {more})").into());
+        self
+    }
+
     /// Says that the last stage gives every element of its input, as it is.
     pub(crate) fn keeping_all(mut self) -> Self {
         let input = self.outline.input().map(|input| input.stage.clone()).unwrap_or_default();

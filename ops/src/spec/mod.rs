@@ -195,6 +195,41 @@ impl ElementSpec {
         })
     }
 
+    /// The spec of one row of a batch of this spec.
+    #[must_use]
+    pub fn unbatched(&self) -> Self {
+        self.map_tensors(&|tensor| {
+            let row = |layout| TensorSpec::new(tensor.dtype, layout, tensor.shape.of_row());
+            match (tensor.layout, tensor.shape.dims()) {
+                (Layout::Ragged, Some([_, _] | [_, _, Some(_), ..])) => {
+                    row(Layout::Dense).ragged_in_batches().into()
+                }
+                // The shape does not tell whether a further level is ragged.
+                (Layout::Ragged, _) => Self::Unknown,
+                (layout, _) => row(layout).into(),
+            }
+        })
+    }
+
+    /// The spec of batches that are joined from the rows of these, `size` each if that is known.
+    #[must_use]
+    pub fn rebatched(&self, size: Option<usize>) -> Self {
+        self.map_tensors(&|tensor| {
+            let shape = Shape::from_iter([size]).concatenate(&tensor.shape.of_row());
+            TensorSpec::new(tensor.dtype, tensor.layout, shape)
+        })
+    }
+
+    /// The first dimension, if that of any tensor is known.
+    pub fn row_count(&self) -> Option<usize> {
+        match self {
+            Self::Unknown => None,
+            Self::Tensor(tensor) => *tensor.shape.dims()?.first()?,
+            Self::Features(features) => features.values().find_map(Self::row_count),
+            Self::Tuple(parts) => parts.iter().find_map(Self::row_count),
+        }
+    }
+
     /// Makes features that were parsed as ragged, by `earlier`, go on batching as such.
     #[doc(hidden)]
     pub fn batch_like(&mut self, earlier: &Self) {

@@ -16,6 +16,7 @@ pub(crate) use axes::size_of_shape;
 pub use dense::Dense;
 pub use ragged::Ragged;
 pub use sparse::Sparse;
+pub(crate) use stack::first;
 pub use strings::ByteOrder;
 
 use crate::{Buffer, DType, Element, Error, Layout, Result, Shape, Values, error};
@@ -173,7 +174,7 @@ impl Tensor {
         with_typed!(self, typed => typed.byte_size())
     }
 
-    fn layout(&self) -> Layout {
+    pub(crate) fn layout(&self) -> Layout {
         with_typed!(self, typed => typed.layout())
     }
 }

@@ -8,7 +8,7 @@ use crate::{
     with_typed,
 };
 
-pub(super) fn first<'a, T>(items: &[&'a T]) -> Result<&'a T> {
+pub(crate) fn first<'a, T>(items: &[&'a T]) -> Result<&'a T> {
     items.first().copied().ok_or_else(|| error!(InvalidArgument, "there is nothing to join"))
 }
 

@@ -8,6 +8,7 @@ mod listing;
 mod random;
 mod range;
 mod reading;
+mod slices;
 mod stream;
 mod text;
 mod tfrecord;

@@ -1,6 +1,7 @@
 #![doc = include_str!("README.md")]
 
 mod chunk;
+mod holding;
 mod input;
 mod origin;
 mod pass;
@@ -13,6 +14,7 @@ use std::task::{Context, Poll};
 use feedrace_ops::Result;
 
 pub use chunk::Chunk;
+pub(crate) use holding::{Held, Holder, Holding, Made};
 pub use input::Input;
 pub use origin::Origin;
 pub(crate) use origin::{Place, SourceId};

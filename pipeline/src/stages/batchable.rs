@@ -1,10 +1,6 @@
 //! What `batch` makes of each type of element.
 
-use std::path::PathBuf;
-
-use feedrace_ops::{
-    Bytes, Dense, Element, Features, Ragged, Result, Sparse, Stacking, Tensor, bf16, f16,
-};
+use feedrace_ops::{Dense, Element, Features, Ragged, Result, Sparse, Stacking, Tensor};
 
 /// An element that [`batch`](crate::Dataset::batch) can join with others.
 ///
@@ -53,8 +49,19 @@ macro_rules! batch_as {
     )*};
 }
 
-batch_as!(Dense<Self>: bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64);
-batch_as!(Vec<Self>: Bytes, String, &'static str, PathBuf);
+/// Calls a macro with the elements that have no dimensions, and with what they batch as.
+macro_rules! for_scalars {
+    ($implement:ident) => {
+        $implement!(
+            feedrace_ops::Dense<Self>: bool, i8, i16, i32, i64, u8, u16, u32, u64,
+            feedrace_ops::f16, feedrace_ops::bf16, f32, f64
+        );
+        $implement!(Vec<Self>: feedrace_ops::Bytes, String, &'static str, std::path::PathBuf);
+    };
+}
+pub(super) use for_scalars;
+
+for_scalars!(batch_as);
 
 macro_rules! batch_by_stacking {
     ($([$($generics:tt)*] $element:ty $(, $stacking:expr)?;)*) => {$(

@@ -38,23 +38,42 @@ impl<T: Element> Dense<T> {
             size.saturating_add(before).saturating_add(after)
         };
         let shape: Dims = self.shape.iter().zip(paddings).map(grow).collect();
-        let count = element_count(&shape)?;
+        let mut values = self.values.empty_like(element_count(&shape)?);
+        self.pad_onto(&shape, |axis| paddings[axis][0], value, &mut values);
+        Ok(Self { shape, values })
+    }
+
+    /// Appends a block of `shape`, in which these elements start at `offset` on each axis.
+    pub(crate) fn pad_onto(
+        &self,
+        shape: &[usize],
+        offset: impl Fn(usize) -> usize,
+        value: &T::Item,
+        out: &mut T::Values,
+    ) {
         if self.is_empty() {
-            return Self::full(shape, value);
+            return out.push_repeated(value, shape.iter().product());
         }
         // The axes after the last padded one are copied whole.
-        let Some(last) = paddings.iter().rposition(|&padding| padding != [0, 0]) else {
-            return Ok(self.clone());
+        let Some(last) = shape.iter().zip(&self.shape).rposition(|(all, own)| all != own) else {
+            return out.push_range(&self.values, 0..self.len());
         };
         let margins = |axis: usize| {
+            let (size, before) = (self.shape[axis], offset(axis));
             let padded_stride: usize = shape[axis + 1..].iter().product();
-            let [before, after] = paddings[axis].map(|size| size * padded_stride);
-            PaddedAxis { size: self.shape[axis], stride: self.stride(axis), before, after }
+            let [before, after] =
+                [before, shape[axis] - size - before].map(|len| len * padded_stride);
+            PaddedAxis { size, stride: self.stride(axis), before, after }
         };
-        let axes: SmallVec<[_; 4]> = (0..=last).map(margins).collect();
-        let mut values = self.values.empty_like(count);
-        self.pad_block(0, &axes, value, &mut values);
-        Ok(Self { shape, values })
+        match last {
+            0 => self.pad_block(0, &[margins(0)], value, out),
+            _ => self.pad_block(
+                0,
+                &(0..=last).map(margins).collect::<SmallVec<[_; 4]>>(),
+                value,
+                out,
+            ),
+        }
     }
 
     fn pad_block(&self, start: usize, axes: &[PaddedAxis], value: &T::Item, out: &mut T::Values) {

@@ -57,6 +57,16 @@ impl Features {
     }
 }
 
+impl Tensor {
+    /// Stacks tensors as [`Features::vary`] makes features stack.
+    #[doc(hidden)]
+    pub fn stack_varying(mut items: Vec<Self>, spec: &ElementSpec) -> Result<Self> {
+        let mut stacking = Stacking::Equal;
+        items.iter_mut().try_for_each(|item| vary_tensor(item, &mut stacking, spec))?;
+        Self::stack(&items.iter().collect::<Vec<_>>(), &stacking)
+    }
+}
+
 fn vary_tensor(tensor: &mut Tensor, stacking: &mut Stacking, spec: &ElementSpec) -> Result<()> {
     with_typed!(tensor, typed => if let Typed::Dense(dense) = typed {
         match varying_rank(spec, dense.rank()) {
