@@ -2,9 +2,9 @@
 
 pub use feedrace_io::proto::{self, Example, Feature, SequenceExample};
 pub use feedrace_io::{
-    Compression, FeatureKind, FeatureSpec, FeatureValue, Files, MAX_RECORD_BYTES, Parser,
-    Partition, RecordWriter, ShardedWriter, Spec, Storable, WriteOptions, from_record, prost,
-    to_record,
+    Compression, Csv, CsvDecoder, FeatureKind, FeatureSpec, FeatureValue, Files, MAX_RECORD_BYTES,
+    Parser, Partition, RecordWriter, ShardedWriter, Spec, Storable, WriteOptions, from_record,
+    prost, to_record,
 };
 pub use feedrace_ops::*;
 pub use feedrace_pipeline::*;
@@ -27,17 +27,23 @@ pub mod prelude {
     };
     pub use crate::prost::Message as _;
     pub use crate::{
-        Batchable, Batching, Buckets, Bytes, Cardinality, Checkpoint, Compression, Dataset, Dense,
-        ElementSpec, Error, ErrorKind, Example, Features, Overlong, Packing, Padding, Parser, Pool,
-        Ragged, Rebatching, RecordIndex, RecordWriter, Result, Scope, SequenceExample, Shape,
-        ShardedWriter, Sparse, Spec, Tensor, TensorArray, TensorSpec, Variable, WhenEmpty,
-        Windowing, shape,
+        Batchable, Batching, Buckets, Bytes, Cardinality, Checkpoint, Compression, Csv, Dataset,
+        Dense, ElementSpec, Error, ErrorKind, Example, Features, Overlong, Packing, Padding,
+        Parser, Pool, Ragged, Rebatching, RecordIndex, RecordWriter, Result, Scope,
+        SequenceExample, Shape, ShardedWriter, Sparse, Spec, Tensor, TensorArray, TensorSpec,
+        Variable, WhenEmpty, Windowing, shape,
     };
 }
 
 /// Runs the examples in the manual as tests.
 #[cfg(doctest)]
 mod manual {
+    #[doc = include_str!("../docs/batching.md")]
+    struct Batching;
+    #[doc = include_str!("../docs/caching.md")]
+    struct Caching;
+    #[doc = include_str!("../docs/csv.md")]
+    struct Csv;
     #[doc = include_str!("../docs/loops.md")]
     struct Loops;
     #[doc = include_str!("../docs/pipelines.md")]

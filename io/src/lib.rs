@@ -2,6 +2,7 @@
 //!
 //! Decoders are handed bytes and never wait; the pipeline crate decides how bytes are fetched.
 
+mod csv_columns;
 mod draft;
 mod example;
 mod files;
@@ -13,6 +14,7 @@ mod wire;
 
 pub use prost;
 
+pub use csv_columns::{Csv, CsvDecoder};
 pub use draft::Draft;
 pub use example::{FeatureValue, from_record, proto, to_record};
 pub use files::Files;

@@ -23,6 +23,7 @@ mod partial_shape;
 pub mod partition;
 mod primitive;
 mod rows;
+mod savable;
 mod shape;
 mod simd;
 mod spec;
@@ -47,6 +48,7 @@ pub use loops::{
 pub use numeric::{Integer, Numeric};
 pub use partial_shape::{ResolvedShape, Shape};
 pub use rows::{Row, Rows};
+pub use savable::Savable;
 pub use shape::{MAX_ELEMENTS, element_count};
 pub use spec::{Described, ElementSpec, Layout, TensorSpec};
 pub use tensor::{ByteOrder, Dense, Ragged, Sparse, Tensor, Typed};

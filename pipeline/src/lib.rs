@@ -15,6 +15,7 @@ mod report;
 mod sources;
 pub mod stage;
 mod stages;
+mod stored;
 
 pub use amount::Amount;
 pub use cardinality::Cardinality;

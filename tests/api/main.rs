@@ -2,6 +2,8 @@
 
 mod arrays;
 mod bad_input;
+mod batching;
+mod csv;
 mod examples;
 mod execution;
 mod loops;
@@ -9,6 +11,7 @@ mod oracle;
 mod resume;
 mod specs;
 mod stages;
+mod stored;
 mod structs;
 mod support;
 mod writing;

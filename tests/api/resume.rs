@@ -12,7 +12,7 @@ use proptest::prelude::*;
 use crate::support::{all, edit, ids, misfit, outcomes, record, seeded, spec, write};
 
 /// Checkpoints at every position, and resumes each from JSON in a new pipeline on other threads.
-fn assert_resumes_everywhere<T: Debug + PartialEq + Send + 'static>(
+pub(crate) fn assert_resumes_everywhere<T: Debug + PartialEq + Send + 'static>(
     build: impl Fn() -> Dataset<T>,
 ) {
     let pools = [1, 3, 8].map(Pool::new);

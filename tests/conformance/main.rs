@@ -1,5 +1,6 @@
 //! Runs every case file in `$FEEDRACE_CASES` (default: `cases/` here), and prints the counts.
 
+mod dataset;
 mod framing;
 mod loops;
 mod parse;
@@ -17,6 +18,7 @@ use serde_json::Value;
 type Runner = fn(&Value);
 
 const RUNNERS: &[(&str, Runner)] = &[
+    ("dataset", dataset::run),
     ("framing", framing::run),
     ("loops", loops::run),
     ("parse", parse::run),

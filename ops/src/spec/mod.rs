@@ -6,13 +6,15 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 pub use described::Described;
+use serde::{Deserialize, Serialize};
 
 use crate::error::within;
 use crate::tensor::mismatch;
 use crate::{DType, Element, Error, Result, Shape, error, shape};
 
 /// How a tensor stores its elements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Layout {
     /// As a [`Dense`](crate::Dense), or as one plain value.
     Dense,
@@ -29,7 +31,7 @@ pub enum Layout {
 ///
 /// assert_eq!(TensorSpec::ragged::<f32>(shape![64, _]).to_string(), "ragged float32 [64, ?]");
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TensorSpec {
     /// The type of the elements.
     pub dtype: DType,
@@ -120,7 +122,8 @@ impl PartialEq for TensorSpec {
 /// assert_eq!(batches.element_spec()?.tensor("image")?.shape, shape![_, 32, 32]);
 /// # Result::<()>::Ok(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum ElementSpec {
     /// Nothing is known, as after a closure that has not declared its output.
     #[default]

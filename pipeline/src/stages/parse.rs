@@ -3,14 +3,15 @@
 use std::mem::take;
 use std::sync::{Arc, Mutex};
 
-use feedrace_io::{Parser, Spec, from_record};
+use feedrace_io::{Spec, from_record};
 use feedrace_ops::memory::prefetch;
-use feedrace_ops::{Bytes, DType, ElementSpec, Error, Features, Result, error};
+use feedrace_ops::{Bytes, Error, Features, Result, error};
 use serde::de::DeserializeOwned;
 
 use super::ignore_errors::Skipping;
 use super::map::Map;
 use super::parse_batches::ParseBatches;
+use super::record_parser::{RecordParser as Parser, Schema};
 use crate::exec::{Parallel, Work, lock, recycle_records};
 use crate::random::fingerprint;
 use crate::stage::{Cursor, Origin, Pass, Plan, Position};
@@ -86,11 +87,7 @@ impl Dataset<Vec<Bytes>> {
     /// # Result::<()>::Ok(())
     /// ```
     pub fn parse(self, spec: Spec) -> Dataset<Features> {
-        let size = match self.outline.element() {
-            ElementSpec::Tensor(records) => records.shape.dims().and_then(|dims| *dims.first()?),
-            _ => None,
-        };
-        let element = spec.element_spec().batched(size);
+        let element = spec.element_spec().batched(self.outline.element().row_count());
         self.parsed(spec).giving(element)
     }
 }
@@ -102,25 +99,19 @@ impl<T: Send + 'static> Dataset<T> {
     {
         let label = format!("parse(spec {:012x})", fingerprint(spec.to_json().bytes()));
         let check = spec.check();
-        self.mapping(label, |input| Parse { input, parsers: Parsers::new(spec) }).provided(check)
+        self.mapping(label, |input| Parse::new(input, Schema::Example(spec))).provided(check)
     }
 }
 
-/// A spec, and the idle parsers that have been compiled from it.
+/// A schema, and the idle parsers that have been compiled from it.
 #[derive(Clone)]
-pub(super) struct Parsers(Arc<(Spec, Mutex<Vec<Parser>>)>);
+pub(super) struct Parsers(Arc<(Schema, Mutex<Vec<Parser>>)>);
 
 impl Parsers {
-    fn new(spec: Spec) -> Self {
-        Self(Arc::new((spec, Mutex::default())))
-    }
-
     /// The pass in which to open the records.
     pub(super) fn input_pass(&self, pass: &Pass) -> Pass {
-        let (spec, _) = &*self.0;
-        // Only byte strings go on sharing their record's memory.
-        let shares = spec.outputs().any(|(_, output)| output.dtype == DType::Bytes);
-        pass.holding_records(pass.holds_records() && shares)
+        let (schema, _) = &*self.0;
+        pass.holding_records(pass.holds_records() && schema.shares_records())
     }
 }
 
@@ -164,9 +155,9 @@ impl<T: Parsable> Work<T> for Parsers {
     type Scratch = Result<Parser>;
 
     fn scratch(&self) -> Result<Parser> {
-        let (spec, idle) = &*self.0;
+        let (schema, idle) = &*self.0;
         let parser = lock(idle).pop();
-        parser.map_or_else(|| Parser::new(spec), Ok)
+        parser.map_or_else(|| Parser::new(schema), Ok)
     }
 
     #[inline]
@@ -191,9 +182,15 @@ impl<T: Parsable> Work<T> for Parsers {
     }
 }
 
-struct Parse<T> {
+pub(super) struct Parse<T> {
     input: Dataset<T>,
     parsers: Parsers,
+}
+
+impl<T> Parse<T> {
+    pub(super) fn new(input: Dataset<T>, schema: Schema) -> Self {
+        Self { input, parsers: Parsers(Arc::new((schema, Mutex::default()))) }
+    }
 }
 
 impl<T: Parsable<Output = Features>> Parse<T> {

@@ -16,12 +16,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::task::{Context, Poll, ready};
 
-use feedrace_io::Parser;
 use feedrace_ops::{Bytes, Error, Features, Result};
 
 use super::batch::Grouper;
 use super::ignore_errors::{Skipped, Skipping};
 use super::parse::{Parsable, Parsers};
+use super::record_parser::RecordParser as Parser;
 use crate::exec::{Parallel, recycle_records};
 use crate::stage::{
     Chunk, Cursor, Input, Origin, Pass, Plan, Polled, Position, Sequential, at_most, give,
@@ -170,7 +170,7 @@ impl Parsable for Guess {
     fn parse(mut self, parser: &mut Parser) -> Result<Self> {
         self.group.parsed = parser.parse_batch(&self.group.records).ok();
         if self.group.parsed.is_none() {
-            self.faults = parser.faults(&self.group.records).collect();
+            self.faults = parser.faults(&self.group.records);
         }
         Ok(self)
     }
