@@ -79,7 +79,6 @@ fn nested(n: i64) -> Features {
 fn unbatch_and_rebatch_undo_batching_in_every_layout() {
     let rows = Dataset::range(0..5).map(|n| (nested(n), n));
     let unbatched = rows.clone().ragged_batch(2).unbatch().map(|(row, _)| row);
-    // With no spec, even the scalars' neighbours are ragged, and come back dense.
     assert_eq!(all(&unbatched), (0..5).map(nested).collect::<Vec<_>>());
     assert_eq!(all(&unbatched.batch(3)), all(&Dataset::range(0..5).map(nested).ragged_batch(3)));
     assert_eq!(all(&rows.clone().ragged_batch(2).rebatch(3)), all(&rows.ragged_batch(3)));

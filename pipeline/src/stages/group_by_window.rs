@@ -6,9 +6,9 @@ use std::collections::btree_map::Entry;
 use feedrace_ops::Result;
 
 use super::Map;
-use crate::Dataset;
 use crate::amount::positive;
 use crate::stage::{Held, Holder, Holding, Made};
+use crate::{Cardinality, Dataset};
 
 const GROUP_SIZE: &str = "a group's size";
 
@@ -66,9 +66,11 @@ impl<T: Send + 'static> Dataset<T> {
             Ok(Addressed { key, size: positive(GROUP_SIZE, size)?, value })
         };
         let holder = move || Sorter { open: BTreeMap::new(), full: None, size: 1, keeps_rest };
+        let is_infinite = self.cardinality() == Cardinality::Infinite;
         self.unlisted(None, |input| Map::new(input, address))
             .stage(label, |input| Holding(input, holder))
             .divisible()
+            .having(if is_infinite { Cardinality::Infinite } else { Cardinality::Unknown })
     }
 }
 
