@@ -25,7 +25,8 @@ mod primitive;
 mod rows;
 mod savable;
 mod shape;
-mod simd;
+#[doc(hidden)]
+pub mod simd;
 mod spec;
 mod tensor;
 mod tensor_like;
