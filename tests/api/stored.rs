@@ -166,7 +166,6 @@ fn assorted() -> Dataset<(Features, Vec<String>, (bool, f32, Bytes))> {
 #[test]
 fn a_version_1_folder_loads() {
     let folder = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/api/saved_v1");
-    assorted().cache_on_disk(&folder).iter().count(); //GOLDEN
     assert!(folder.join("manifest.json").exists());
     let (input, made) = counted(assorted());
     assert_eq!(outcomes(input.cache_on_disk(&folder)), outcomes(assorted()));
