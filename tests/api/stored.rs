@@ -147,8 +147,10 @@ fn a_failed_save_leaves_nothing_to_load() {
     assert_eq!(Dataset::<u8>::load(&folder).unwrap_err().kind(), ErrorKind::WrongType);
 }
 
+type Assorted = (Features, Vec<String>, (bool, f32, Bytes));
+
 /// Every kind of value, and a failed element.
-fn assorted() -> Dataset<(Features, Vec<String>, (bool, f32, Bytes))> {
+fn assorted() -> Dataset<Assorted> {
     let make = |n: i64| {
         let inner = Features::new()
             .with("ragged", Ragged::from_rows([vec![], vec![n as f64]]).nest([0, 2])?)
@@ -170,8 +172,7 @@ fn a_version_1_folder_loads() {
     let (input, made) = counted(assorted());
     assert_eq!(outcomes(input.cache_on_disk(&folder)), outcomes(assorted()));
     assert_eq!(made.load(Relaxed), 0);
-    let batch = |elements: Dataset<(Features, _, _)>| {
-        all(&elements.map(|all| all.0).ignore_errors(1).batch(2))
-    };
+    let batch =
+        |elements: Dataset<Assorted>| all(&elements.map(|all| all.0).ignore_errors(1).batch(2));
     assert_eq!(batch(Dataset::load(folder).unwrap()), batch(assorted()));
 }
