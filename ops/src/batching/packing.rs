@@ -44,7 +44,7 @@ pub enum Overlong {
 /// use feedrace::prelude::*;
 ///
 /// let pair = |n| {
-///     Features::new().with("source", Dense::from_iter(1..=n)).with("target", Dense::vector([n]))
+///     Features::new().with("source", Dense::from_iter(1..=n)).with("target", Dense::from(vec![n]))
 /// };
 /// let packing = Packing::of("source", 4).and("target", 3);
 /// let row = Dataset::range(1..3).map(pair).pack(packing).get_single_element()?;
