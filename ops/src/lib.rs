@@ -3,6 +3,7 @@
 //! Nothing here does I/O or waits.
 
 mod array;
+mod batching;
 mod buffer;
 mod byte_strings;
 mod display;
@@ -21,8 +22,8 @@ mod partial_shape;
 #[doc(hidden)]
 pub mod partition;
 mod primitive;
-mod ragged_batch;
 mod rows;
+mod savable;
 mod shape;
 #[doc(hidden)]
 pub mod simd;
@@ -36,6 +37,7 @@ pub use half::{bf16, f16};
 pub use ndarray;
 
 pub use array::TensorArray;
+pub use batching::{Overlong, Packing, Padding, Segment, Sliceable};
 pub use buffer::Buffer;
 pub use byte_strings::ByteStrings;
 pub use element::{DType, Element, Number, Values};
@@ -47,6 +49,7 @@ pub use loops::{
 pub use numeric::{Integer, Numeric};
 pub use partial_shape::{ResolvedShape, Shape};
 pub use rows::{Row, Rows};
+pub use savable::Savable;
 pub use shape::{MAX_ELEMENTS, element_count};
 pub use spec::{Described, ElementSpec, Layout, TensorSpec};
 pub use tensor::{ByteOrder, Dense, Ragged, Sparse, Tensor, Typed};
