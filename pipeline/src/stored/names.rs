@@ -2,6 +2,8 @@
 
 use std::collections::HashMap;
 
+use feedrace_ops::without_credentials;
+
 use crate::stage::{Origin, Pass, Place, SourceId};
 
 /// Numbers the files of a pass in the order in which its elements name them.
@@ -16,7 +18,7 @@ impl Names {
     pub(super) fn detach(&mut self, origin: &Origin, pass: &Pass) -> Origin {
         renumbered(origin, &mut |source| {
             Some(*self.numbers.entry(source).or_insert_with(|| {
-                self.names.push(pass.source_name(source).to_string());
+                self.names.push(without_credentials(&pass.source_name(source)));
                 (self.names.len() - 1) as SourceId
             }))
         })
