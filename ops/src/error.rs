@@ -28,6 +28,8 @@ pub enum ErrorKind {
     BadCompression,
     /// A record is not a valid protobuf message.
     Malformed,
+    /// An image is damaged or cut short, or is not of a kind that can be decoded.
+    BadImage,
     /// A required feature is absent.
     MissingFeature,
     /// A feature or tensor has another dtype or layout than the one asked for.

@@ -10,6 +10,8 @@ mod element;
 mod error;
 mod features;
 mod fingerprint;
+#[cfg(feature = "images")]
+pub mod image;
 mod json;
 mod loops;
 #[doc(hidden)]
