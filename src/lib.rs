@@ -1,6 +1,7 @@
 #![doc = include_str!("../README.md")]
 
 pub use feedrace_io::proto::{self, Example, Feature, SequenceExample};
+pub use feedrace_io::tfds;
 pub use feedrace_io::{
     Compression, Csv, CsvDecoder, FeatureKind, FeatureSpec, FeatureValue, Files, MAX_RECORD_BYTES,
     Parser, Partition, RecordWriter, ShardedWriter, Spec, Storable, WriteOptions, from_record,
@@ -28,10 +29,10 @@ pub mod prelude {
     pub use crate::prost::Message as _;
     pub use crate::{
         Batchable, Batching, Buckets, Bytes, Cardinality, Checkpoint, Compression, Csv, Dataset,
-        Dense, ElementSpec, Error, ErrorKind, Example, Features, Overlong, Packing, Padding,
+        Dense, ElementSpec, Error, ErrorKind, Example, Features, Fill, Overlong, Packing, Padding,
         Parser, Pool, Ragged, Rebatching, RecordIndex, RecordWriter, Result, Scope,
-        SequenceExample, Shape, ShardedWriter, Sparse, Spec, Tensor, TensorArray, TensorSpec,
-        Variable, WhenEmpty, Windowing, shape,
+        SequenceExample, Shape, ShardedWriter, Sparse, Spec, Steps, Tensor, TensorArray,
+        TensorSpec, Tfds, Variable, WhenEmpty, Windowing, shape,
     };
 }
 

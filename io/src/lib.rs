@@ -9,6 +9,7 @@ mod files;
 mod parse;
 mod spec;
 pub mod storage;
+pub mod tfds;
 mod tfrecord;
 mod varint;
 mod waiting;

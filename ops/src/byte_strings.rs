@@ -9,6 +9,8 @@ use crate::{Buffer, Values};
 
 /// From this length on, a string that is already in a [`Bytes`] is shared and not copied.
 const SHARED_FROM: usize = 8 << 10;
+/// A shorter string costs less to copy than to share.
+const SEPARATE_FROM: usize = 256;
 /// The most room that is set aside for a string whose length is only a guess.
 const GUESSED_BYTES: usize = 32;
 const SHORT_COPY: usize = 32;
@@ -81,6 +83,23 @@ impl ByteStrings {
             self.shared.push((self.len(), owner.slice_ref(string)));
             self.push([]);
         }
+    }
+
+    /// Moves each string that is not short into memory of its own, which copies then share.
+    pub(crate) fn separate(&mut self) {
+        if self.iter().all(|string| string.len() < SEPARATE_FROM) {
+            return;
+        }
+        let mut separate = Self::with_capacity(self.len());
+        for string in self.forward() {
+            if string.len() < SEPARATE_FROM {
+                separate.push(string);
+            } else {
+                separate.shared.push((separate.len(), Bytes::copy_from_slice(string)));
+                separate.push([]);
+            }
+        }
+        *self = separate;
     }
 
     /// Appends the first `len` bytes of `text`.

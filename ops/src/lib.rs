@@ -11,6 +11,8 @@ mod element;
 mod error;
 mod features;
 mod fingerprint;
+#[cfg(feature = "images")]
+pub mod image;
 mod json;
 mod loops;
 #[doc(hidden)]
@@ -37,7 +39,7 @@ pub use half::{bf16, f16};
 pub use ndarray;
 
 pub use array::TensorArray;
-pub use batching::{Overlong, Packing, Padding, Segment, Sliceable};
+pub use batching::{Episode, Fill, Overlong, Packing, Padding, Segment, Sliceable, Steps};
 pub use buffer::Buffer;
 pub use byte_strings::ByteStrings;
 pub use element::{DType, Element, Number, Values};

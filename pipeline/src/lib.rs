@@ -16,6 +16,7 @@ mod sources;
 pub mod stage;
 mod stages;
 mod stored;
+mod tfds;
 
 pub use amount::Amount;
 pub use cardinality::Cardinality;
@@ -30,3 +31,4 @@ pub use sources::RecordIndex;
 pub use stages::{
     Batchable, Batching, Buckets, Paddable, RaggedBatchable, Rebatching, WhenEmpty, Windowing,
 };
+pub use tfds::Tfds;
