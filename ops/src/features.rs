@@ -297,6 +297,16 @@ fn stack_values<'a>(like: &Entry, values: impl Iterator<Item = &'a Value>) -> Re
     })
 }
 
+/// Takes the names and their values apart, with no copy.
+impl IntoIterator for Features {
+    type Item = (SmolStr, Value);
+    type IntoIter = Box<dyn Iterator<Item = Self::Item> + Send>;
+
+    fn into_iter(self) -> Self::IntoIter {
+        Box::new(self.entries.into_iter().map(|entry| (entry.name, entry.value)))
+    }
+}
+
 /// Compares names and values, and not how they would be stacked.
 impl PartialEq for Features {
     fn eq(&self, other: &Self) -> bool {

@@ -78,10 +78,20 @@ impl<T: Send + 'static> Dataset<T> {
         label: impl Into<Arc<str>>,
         plan: impl FnOnce(Self) -> P,
     ) -> Self {
-        let own = &self.outline.stage;
-        let paths = if own.paths == Paths::None { Paths::None } else { Paths::Some };
-        let stage = Stage { element: own.element.clone(), paths, ..Stage::labelled(label) };
-        self.followed_by(stage, |input| Arc::new(plan(input)))
+        let element = self.outline.stage.element.clone();
+        let mut selected = self.sifting(label, plan);
+        selected.outline.stage.element = element;
+        selected
+    }
+
+    /// As [`selecting`](Self::selecting), for a stage that also changes their type.
+    pub(crate) fn sifting<U, P: Plan<U>>(
+        self,
+        label: impl Into<Arc<str>>,
+        plan: impl FnOnce(Self) -> P,
+    ) -> Dataset<U> {
+        let paths = if self.outline.stage.paths == Paths::None { Paths::None } else { Paths::Some };
+        self.followed_by(Stage { paths, ..Stage::labelled(label) }, |input| Arc::new(plan(input)))
     }
 }
 

@@ -75,4 +75,16 @@ impl<T> Dataset<T> {
     pub fn cardinality(&self) -> Cardinality {
         self.outline.stage.cardinality
     }
+
+    /// Whether a pass may never end, which is known even where the cardinality is not.
+    ///
+    /// ```
+    /// use feedrace::Dataset;
+    ///
+    /// let endless = Dataset::tfrecord("train-*").repeat(None);
+    /// assert!(endless.is_endless() && !endless.take(9).is_endless());
+    /// ```
+    pub fn is_endless(&self) -> bool {
+        self.outline.whole.is_endless
+    }
 }

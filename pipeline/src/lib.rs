@@ -26,4 +26,4 @@ pub use profile::{Profile, StageProfile};
 pub use random::Random;
 pub use report::Report;
 pub use sources::RecordIndex;
-pub use stages::{Batchable, Batching, WhenEmpty};
+pub use stages::{Batchable, Batching, Errand, Errands, WhenEmpty};

@@ -71,6 +71,11 @@ impl Meter {
         self.bytes.fetch_add(chunk.bytes() as u64, Relaxed);
     }
 
+    /// Counts work that was done off the pool.
+    pub(crate) fn add_offloaded(&self, time: Duration) {
+        self.parallel.add(time);
+    }
+
     pub(crate) fn add_waiting(&self, time: Duration) {
         self.waiting.add(time);
     }

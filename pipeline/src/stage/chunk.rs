@@ -6,7 +6,7 @@ use std::mem::take;
 
 use feedrace_ops::Result;
 
-use super::{Origin, Position, is_notice, weigh};
+use super::{Origin, Pass, Position, is_notice, weigh};
 
 /// A stage that could go on adding ready elements to a chunk stops at either of these.
 const FULL_LEN: usize = 4096;
@@ -126,6 +126,18 @@ impl<T> Chunk<T> {
         let Self { items, origins, weight, start } = self;
         let items: Vec<_> = Vec::from(items).into_iter().map(f).collect();
         Chunk { items: items.into(), origins, weight, start }
+    }
+
+    /// As [`map`](Self::map), for an `f` that can fail. Its errors are given their places.
+    #[inline]
+    pub(crate) fn try_map<U>(mut self, pass: &Pass, mut f: impl FnMut(T) -> Result<U>) -> Chunk<U> {
+        let origins = take(&mut self.origins);
+        let mut places = origins.iter();
+        let mapped = self.map_results(|element| {
+            let origin = places.next();
+            f(element?).map_err(|error| pass.locate(error, origin.unwrap_or(&Origin::default())))
+        });
+        Chunk { origins, ..mapped }
     }
 
     /// Appends what `f` makes of the first `count` elements of `input`. Neither may have origins.

@@ -3,15 +3,19 @@
 mod batch;
 mod batchable;
 mod concatenate;
+mod convert;
 mod ensure_spec;
 mod enumerate;
+mod errand;
 mod filter;
+mod flatten;
 mod ignore_errors;
 mod interleave;
 mod map;
 mod map_async;
 mod map_seeded;
 mod mix;
+mod offload;
 mod parse;
 mod parse_batches;
 mod prefetch;
@@ -31,6 +35,7 @@ mod zip;
 
 pub use batch::Batching;
 pub use batchable::Batchable;
+pub use errand::{Errand, Errands};
 pub(crate) use ignore_errors::Skipping;
 pub(crate) use map::{KeyedMap, Map};
 pub use mix::WhenEmpty;

@@ -11,7 +11,7 @@ use serde::de::DeserializeOwned;
 use super::ignore_errors::Skipping;
 use super::map::Map;
 use super::parse_batches::ParseBatches;
-use crate::exec::{Parallel, Work, lock, recycle_records};
+use crate::exec::{Parallel, Work, recycle_records};
 use crate::random::fingerprint;
 use crate::stage::{Cursor, Origin, Pass, Plan, Position};
 use crate::{Batching, Dataset};
@@ -107,6 +107,8 @@ impl<T: Send + 'static> Dataset<T> {
 }
 
 /// A spec, and the idle parsers that have been compiled from it.
+///
+/// Nobody waits for the lock, so a process that forks while it is held does not hang.
 #[derive(Clone)]
 pub(super) struct Parsers(Arc<(Spec, Mutex<Vec<Parser>>)>);
 
@@ -165,7 +167,7 @@ impl<T: Parsable> Work<T> for Parsers {
 
     fn scratch(&self) -> Result<Parser> {
         let (spec, idle) = &*self.0;
-        let parser = lock(idle).pop();
+        let parser = idle.try_lock().ok().and_then(|mut idle| idle.pop());
         parser.map_or_else(|| Parser::new(spec), Ok)
     }
 
@@ -181,7 +183,7 @@ impl<T: Parsable> Work<T> for Parsers {
 
     fn recycle(&self, parser: Result<Parser>) {
         let (_, idle) = &*self.0;
-        lock(idle).extend(parser);
+        _ = idle.try_lock().map(|mut idle| idle.extend(parser));
     }
 
     /// A parser names a record by its index in the batch.

@@ -39,11 +39,28 @@ impl<T: Send + 'static> Dataset<T> {
     /// # Result::<()>::Ok(())
     /// ```
     pub fn shuffle(self, buffer_size: usize, seed: u64) -> Self {
-        let key = self.outline.random_key("shuffle", seed);
-        let label = format!("shuffle({buffer_size}, {seed})");
-        self.mapping(label, |input| Shuffle { input, size: buffer_size, key })
-            .keeping_all()
+        self.shuffling(format!("shuffle({buffer_size}, {seed})"), buffer_size, seed, Pass::key)
             .counting_epochs()
+    }
+
+    /// As [`shuffle`](Self::shuffle), with the same draws in every epoch and every round of a
+    /// `repeat`.
+    ///
+    /// ```
+    /// use feedrace::prelude::*;
+    ///
+    /// let twice = Dataset::range(0..50).shuffle_once(50, 7).repeat(2);
+    /// let order = twice.iter().collect::<Result<Vec<_>>>()?;
+    /// assert!(order[..50] == order[50..] && !order[..50].is_sorted());
+    /// # Result::<()>::Ok(())
+    /// ```
+    pub fn shuffle_once(self, buffer_size: usize, seed: u64) -> Self {
+        self.shuffling(format!("shuffle({buffer_size}, {seed}, once)"), buffer_size, seed, |_| 0)
+    }
+
+    fn shuffling(self, label: String, size: usize, seed: u64, pass_key: fn(&Pass) -> u64) -> Self {
+        let key = self.outline.random_key("shuffle", seed);
+        self.mapping(label, |input| Shuffle { input, size, key, pass_key }).keeping_all()
     }
 }
 
@@ -51,6 +68,7 @@ struct Shuffle<T> {
     input: Dataset<T>,
     size: usize,
     key: u64,
+    pass_key: fn(&Pass) -> u64,
 }
 
 impl<T: Send + 'static> Plan<T> for Shuffle<T> {
@@ -67,7 +85,7 @@ impl<T: Send + 'static> Plan<T> for Shuffle<T> {
             marks: VecDeque::new(),
             input: self.input.open(&pass.holding_records(true), input_start),
             size,
-            key: mix(self.key, pass.key()),
+            key: mix(self.key, (self.pass_key)(pass)),
             slots,
             read,
             drawn,

@@ -24,7 +24,16 @@ impl<T: Send + 'static> Dataset<T> {
 }
 
 impl<T: Send + 'static> Dataset<Option<T>> {
-    pub(crate) fn until_none(self, label: &str) -> Dataset<T> {
+    /// Ends before the first `None`, and unwraps the rest. `label` names the stage.
+    ///
+    /// ```
+    /// use feedrace::prelude::*;
+    ///
+    /// let digits = Dataset::from_iter("12b3".chars()).map(|c| c.to_digit(10)).until_none("digits");
+    /// assert_eq!(digits.iter().collect::<Result<Vec<_>>>()?, [1, 2]);
+    /// # Result::<()>::Ok(())
+    /// ```
+    pub fn until_none(self, label: &str) -> Dataset<T> {
         self.stage(label, |input| InOrder::new(input, UntilNone)).ending()
     }
 }
