@@ -1,0 +1,93 @@
+//! The arguments of tensor ops.
+
+use feedrace::{Buffer, DType, Dense, Element, Result, Tensor, ensure};
+use pyo3::prelude::*;
+
+use crate::error::{Failure, invalid};
+use crate::{dtype, tensor};
+
+pub(crate) trait Argument: Sized {
+    fn of(value: &Bound<'_, PyAny>) -> Result<Self, Failure>;
+
+    fn read(value: Option<Bound<'_, PyAny>>) -> Result<Self, Failure> {
+        Self::of(&value.ok_or_else(|| invalid("an argument is missing"))?)
+    }
+}
+
+macro_rules! extracted {
+    ($($type:ty),*) => {$(
+        impl Argument for $type {
+            fn of(value: &Bound<'_, PyAny>) -> Result<Self, Failure> {
+                Ok(value.extract()?)
+            }
+        }
+    )*};
+}
+
+extracted!(bool, isize, usize, u64, Option<usize>, Option<Vec<Option<usize>>>);
+extracted!(Vec<u8>, Vec<f32>, Vec<isize>, Vec<[usize; 2]>);
+
+impl Argument for DType {
+    fn of(name: &Bound<'_, PyAny>) -> Result<Self, Failure> {
+        dtype::named(name.extract()?)
+    }
+}
+
+impl Argument for Tensor {
+    fn of(value: &Bound<'_, PyAny>) -> Result<Self, Failure> {
+        tensor::from_python(value)
+    }
+}
+
+/// Integers of any dtype.
+pub(crate) struct Indices(pub(crate) Dense<i64>);
+
+impl Indices {
+    pub(crate) fn cast(tensor: &Tensor) -> Result<Self> {
+        let dtype = tensor.dtype();
+        let is_float =
+            [DType::Float16, DType::BFloat16, DType::Float32, DType::Float64].contains(&dtype);
+        ensure!(!is_float, WrongType, "expected integers, found {dtype} values");
+        tensor.cast(DType::Int64)?.into_dense().map(Self)
+    }
+
+    pub(crate) fn flat(&self) -> &Buffer<i64> {
+        self.0.values()
+    }
+}
+
+impl Argument for Indices {
+    fn of(value: &Bound<'_, PyAny>) -> Result<Self, Failure> {
+        Ok(Self::cast(&tensor::from_python(value)?)?)
+    }
+}
+
+/// A scalar to pad with, in whichever dtype the tensor turns out to have. `None` is its zero.
+#[derive(Clone)]
+pub(crate) struct Filler(Option<Tensor>);
+
+impl Filler {
+    pub(crate) fn of<T: Element>(&self) -> Result<Dense<T>> {
+        let filler = match &self.0 {
+            None => Dense::zeros([])?,
+            Some(filler) if filler.dtype() == T::DTYPE => filler.dense::<T>()?.clone(),
+            Some(filler) => filler.cast(T::DTYPE)?.into_dense()?,
+        };
+        ensure!(filler.rank() == 0, WrongShape, "a value to pad with must be a scalar");
+        Ok(filler)
+    }
+
+    pub(crate) fn like<T: Element>(&self, _: &Dense<T>) -> Result<Dense<T>> {
+        self.of()
+    }
+}
+
+impl Argument for Filler {
+    fn of(value: &Bound<'_, PyAny>) -> Result<Self, Failure> {
+        Ok(Self(match value.cast_exact::<pyo3::types::PyFloat>() {
+            Ok(float) => Some(Dense::scalar(float.value()).into()),
+            Err(_) if value.is_none() => None,
+            Err(_) => Some(tensor::from_python(value)?),
+        }))
+    }
+}
