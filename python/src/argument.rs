@@ -1,6 +1,6 @@
 //! The arguments of tensor ops.
 
-use feedrace::{Buffer, DType, Dense, Element, Result, Tensor, ensure};
+use feedrace::{Buffer, DType, Dense, Element, Result, Tensor, Typed, ensure};
 use pyo3::prelude::*;
 
 use crate::error::{Failure, invalid};
@@ -33,12 +33,6 @@ impl Argument for DType {
     }
 }
 
-impl Argument for Tensor {
-    fn of(value: &Bound<'_, PyAny>) -> Result<Self, Failure> {
-        tensor::from_python(value)
-    }
-}
-
 /// Integers of any dtype.
 pub(crate) struct Indices(pub(crate) Dense<i64>);
 
@@ -64,7 +58,7 @@ impl Argument for Indices {
 
 /// A scalar to pad with, in whichever dtype the tensor turns out to have. `None` is its zero.
 #[derive(Clone)]
-pub(crate) struct Filler(Option<Tensor>);
+pub(crate) struct Filler(pub(crate) Option<Tensor>);
 
 impl Filler {
     pub(crate) fn of<T: Element>(&self) -> Result<Dense<T>> {
@@ -90,4 +84,11 @@ impl Argument for Filler {
             Err(_) => Some(tensor::from_python(value)?),
         }))
     }
+}
+
+/// The one value of a tensor of rank zero.
+pub(crate) fn scalar<T: Element>(tensor: Typed<T>) -> Result<T> {
+    let dense = tensor.into_dense()?;
+    ensure!(dense.rank() == 0, WrongShape, "expected a scalar, found shape {:?}", dense.shape());
+    Ok(T::from_item(&dense[0]))
 }

@@ -4,15 +4,15 @@ use std::collections::BTreeMap;
 
 use feedrace::{Bytes, Dense, Element, Example, Feature, Features, Ragged, Result, Tensor, Values};
 
-/// A group for each key, with its `values` as ragged rows, and whether each record `has` a list.
+/// A group for each key, with its `values` as ragged rows, and whether each record `has` the key.
 ///
-/// A key that has no list in any record has no `values`.
+/// A key that has no value in any record has no `values`.
 pub(crate) fn of(examples: &[Example]) -> Result<Features> {
     let mut columns = BTreeMap::<&str, Vec<Option<&Feature>>>::new();
     for (row, example) in examples.iter().enumerate() {
         for (name, feature) in example.features.iter() {
             let column = columns.entry(name).or_insert_with(|| vec![None; examples.len()]);
-            column[row] = Some(feature).filter(|feature| feature.kind.is_some());
+            column[row] = Some(feature);
         }
     }
     columns.into_iter().try_fold(Features::new(), |table, (name, rows)| {
@@ -24,10 +24,8 @@ pub(crate) fn of(examples: &[Example]) -> Result<Features> {
 }
 
 fn values(rows: &[Option<&Feature>]) -> Result<Option<Tensor>> {
-    let lists = || rows.iter().flatten();
     // An empty list does not show its writer's intent, so one with values decides the dtype.
-    let is_filled = |list: &&&Feature| len(list) > 0;
-    let Some(first) = lists().find(is_filled).or(lists().next()) else { return Ok(None) };
+    let Some(first) = rows.iter().flatten().find(|list| len(list) > 0) else { return Ok(None) };
     Ok(Some(match (first.ints(), first.floats()) {
         (Some(_), _) => ragged(rows, Feature::ints)?,
         (_, Some(_)) => ragged(rows, Feature::floats)?,

@@ -7,6 +7,7 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::error::Failure;
+use crate::gil::interruptible;
 
 #[pyclass(frozen, module = "feedrace._native")]
 pub(crate) struct RecordIndex(pub(crate) feedrace::RecordIndex);
@@ -19,7 +20,7 @@ impl RecordIndex {
         files: Vec<PathBuf>,
         indexes: Option<Vec<PathBuf>>,
     ) -> Result<Self, Failure> {
-        Ok(Self(py.detach(|| match indexes {
+        Ok(Self(interruptible(py, |_| match indexes {
             Some(indexes) => feedrace::RecordIndex::load(files, indexes),
             None => feedrace::RecordIndex::open(files),
         })?))

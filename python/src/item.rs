@@ -3,8 +3,9 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use feedrace::{Bytes, Dense, Error, Features, Result, Tensor, Value, error};
+use feedrace::{Batchable, Bytes, Dataset, Dense, Error, Features, Result, Tensor, Value, error};
 use pyo3::prelude::*;
+use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyTuple};
 
 use crate::error::Failure;
@@ -19,6 +20,8 @@ pub(crate) enum Item {
     Path(PathBuf),
     Tensors(Features),
     Tuple(Vec<Self>),
+    /// A dataset to Python, and a batch to a stage that needs tensors.
+    Window(Vec<Features>),
     /// What a Python function returned, untouched.
     Object(Arc<Py<PyAny>>),
     /// A `feedrace.Dataset`, and its plan.
@@ -35,6 +38,11 @@ impl Item {
             Self::Tuple(items) => {
                 let items = items.into_iter().map(|item| item.into_python(py));
                 Ok(PyTuple::new(py, items.collect::<PyResult<Vec<_>>>()?)?.into_any())
+            }
+            Self::Window(elements) => {
+                static WINDOW: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
+                let plan = Plan::of_tensors(Dataset::from_iter(elements));
+                WINDOW.import(py, "feedrace.data.dataset", "_window")?.call1((plan,))
             }
             Self::Object(object) => Ok(object.bind(py).clone()),
             Self::Dataset(dataset) => Ok(dataset.0.bind(py).clone()),
@@ -73,6 +81,7 @@ impl Item {
                 let items = items.into_iter().map(Self::into_tensors);
                 Ok(structure::tuple(items.collect::<Result<Vec<_>>>()?))
             }
+            Self::Window(elements) => Features::batch(elements),
             Self::Object(_) | Self::Dataset(_) => Err(error!(WrongType, "expected tensors")),
         }
     }

@@ -8,6 +8,7 @@ mod array;
 mod columns;
 mod dtype;
 mod error;
+mod gil;
 mod index;
 mod item;
 mod ops;
@@ -20,20 +21,11 @@ mod tensor;
 mod worker;
 mod writer;
 
-use pyo3::marker::Ungil;
 use pyo3::prelude::*;
 
 /// Records are allocated on one thread and freed on another, which this allocator suits.
 #[global_allocator]
 static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
-/// Work on less ends sooner than another thread would give the GIL back.
-const BYTES_WORTH_RELEASING: usize = 128 << 10;
-
-/// Does work on about `bytes` of data, without the GIL unless that is little.
-fn released<R: Ungil>(py: Python<'_>, bytes: usize, work: impl Ungil + FnOnce() -> R) -> R {
-    if bytes < BYTES_WORTH_RELEASING { work() } else { py.detach(work) }
-}
 
 #[pymodule]
 mod _native {
@@ -43,17 +35,23 @@ mod _native {
         ops::{apply_op, join_tensors},
         parser::Spec,
         plan::Plan,
-        plan::batching::{batch, example_columns, map_tensor, parse, ragged_batch},
+        plan::batching::{
+            batch, decode_csv, example_columns, map_tensor, parse, ragged_batch, rebatch, unbatch,
+        },
         plan::functions::{filter, from_generator, interleave, map, map_seeded, scan, take_while},
+        plan::grouping::{
+            bucket_by_sequence_length, group_by_window, pack, padded_batch, sparse_batch, window,
+        },
         plan::sources::{
-            counter, from_tensors, global_shuffle, list_files, random, range, select, text_lines,
-            tfrecord,
+            counter, from_tensor_slices, from_tensors, global_shuffle, list_files, random, range,
+            select, text_lines, tfrecord,
         },
         plan::stages::{
             choose_from_datasets, concatenate, default_threads, ensure_spec, enumerate, epoch,
             even, for_rank, ignore_errors, prefetch, repeat, sample_from_datasets, shard, shuffle,
             shuffle_once, skip, take, unique, with_pool, zip,
         },
+        plan::storing::{cache, load, save},
         stream::{Checkpoint, Stream},
         strings::Strings,
         worker::{Errand, Errands, Function, close_workers, next_vacancy, open_vacancies},

@@ -10,7 +10,8 @@ use pyo3::types::PyTuple;
 use crate::argument::{Argument, Filler, Indices};
 use crate::dtype::with_numeric;
 use crate::error::{Failure, invalid};
-use crate::{released, tensor};
+use crate::gil::released;
+use crate::tensor;
 
 pub(crate) type Op = Box<dyn Fn(Tensor) -> Result<Tensor> + Send + Sync>;
 

@@ -7,7 +7,8 @@ use pyo3::prelude::*;
 use pyo3::types::PyBytes;
 
 use crate::error::Failure;
-use crate::{released, structure, tensor};
+use crate::gil::released;
+use crate::{structure, tensor};
 
 #[pyclass(frozen, module = "feedrace._native")]
 pub(crate) struct Spec {

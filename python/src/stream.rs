@@ -3,7 +3,6 @@
 use std::process;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Wake, Waker};
-use std::time::Duration;
 
 use feedrace::{DatasetStream, Report, error};
 use futures_util::{Stream as _, StreamExt};
@@ -11,11 +10,9 @@ use pyo3::exceptions::PyStopIteration;
 use pyo3::prelude::*;
 
 use crate::error::{Failure, invalid, to_exception};
+use crate::gil::LONGEST_WAIT;
 use crate::item::Item;
 use crate::plan::Plan;
-
-/// How long Ctrl-C may go unnoticed.
-const LONGEST_WAIT: Duration = Duration::from_millis(50);
 
 fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)

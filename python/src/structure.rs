@@ -12,7 +12,7 @@ use crate::argument::Indices;
 use crate::error::Failure;
 use crate::tensor;
 
-const ALONE: &str = "(element)";
+pub(crate) const ALONE: &str = "(element)";
 /// A nest that holds itself must not overflow the stack.
 const MAX_DEPTH: usize = 64;
 

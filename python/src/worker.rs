@@ -230,12 +230,16 @@ impl Errand {
         self.answer(dataset.py(), 0, |_| Ok(Some(Item::Dataset((dataset.unbind(), plan).into()))));
     }
 
-    /// Gives the tested element itself.
-    fn keep(&mut self, py: Python<'_>) {
+    /// Gives the tested element itself, in a tuple after any `keys`.
+    fn keep(&mut self, py: Python<'_>, keys: Vec<i64>) {
         let results = self.results;
-        self.answer(py, 0, |tested| match (tested.ok_or_else(|| invalid("no test"))?, results) {
-            (item, Results::Kept) => Ok(Some(item)),
-            (item, Results::Copied) => item.without_objects(py).map(Some),
+        self.answer(py, 0, |tested| {
+            let item = tested.ok_or_else(|| invalid("no element has been tested"))?;
+            let item = if results == Results::Kept { item } else { item.without_objects(py)? };
+            Ok(Some(match keys.is_empty() {
+                true => item,
+                false => Item::Tuple(keys.into_iter().map(Item::Integer).chain([item]).collect()),
+            }))
         });
     }
 

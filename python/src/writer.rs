@@ -14,8 +14,9 @@ use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict};
 
 use crate::error::{Failure, invalid};
+use crate::gil::released;
 use crate::plan::compression;
-use crate::{released, tensor};
+use crate::tensor;
 
 /// The same values in one of the three dtypes that records hold.
 fn storable(tensor: Tensor) -> Result<Tensor> {

@@ -79,7 +79,9 @@ impl Offsets {
         let (group, place) = split(record);
         let Group { start, lengths } = &self.groups[group];
         // A masked sum of the whole group has no branch, and is done in a few vector steps.
-        let masked = (0..).zip(lengths).map(|(at, &length)| if at < place as u16 { length.into() } else { 0 });
+        let masked = (0..)
+            .zip(lengths)
+            .map(|(at, &length)| if at < place as u16 { length.into() } else { 0 });
         let start = start + u64::from(masked.sum::<u32>());
         let large_from = |record| self.large.partition_point(|&(number, _)| number < record);
         let large = &self.large[large_from(record - place as u64)..large_from(record + 1)];

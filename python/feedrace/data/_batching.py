@@ -3,11 +3,14 @@
 They take a copy of what a Python function has returned.
 """
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
+
+import numpy as np
 
 from .. import _native
 from .._tracing import trace
+from ..dtypes import DTypeLike, name_of
 from ..io.specs import Features, Spec
 from ._core import Recorded
 
@@ -17,6 +20,10 @@ Key = str | int | tuple[str | int, ...]
 
 def path_of(key: Key) -> list[str | int]:
     return list(key) if isinstance(key, tuple) else [key]
+
+
+def _name_or_none(dtype: DTypeLike) -> str | None:
+    return None if dtype is None else name_of(dtype)
 
 
 class Batching(Recorded):
@@ -30,6 +37,28 @@ class Batching(Recorded):
         [{'n': array([0, 1, 2])}]
         """
         return self._then(_native.parse, Spec.of(features))
+
+    def decode_csv(
+        self,
+        columns: Mapping[str, Any],
+        field_delim: str = ",",
+        use_quote_delim: bool = True,
+        na_value: str = "",
+    ) -> Self:
+        """Decodes each line, or each batch of them, into a dict of tensors, on all threads.
+
+        Each column, from left to right, has a dtype, a default for empty cells, or `None` to be
+        passed over.
+
+        >>> lines = fr.Dataset.from_tensor_slices(["Ada,f,36", "Anon,m,"])
+        >>> list(lines.decode_csv({"name": fr.string, "sex": None, "age": -1}).batch(2))
+        [{'age': array([36, -1]), 'name': ByteStrings([b'Ada', b'Anon'])}]
+        """
+        described = [
+            (name, None, what) if np.isscalar(what) else (name, _name_or_none(what), None)
+            for name, what in columns.items()
+        ]
+        return self._then(_native.decode_csv, described, field_delim, use_quote_delim, na_value)
 
     def batch(
         self,
@@ -52,6 +81,22 @@ class Batching(Recorded):
         [[], [0], [0, 1]]
         """
         return self._then(_native.ragged_batch, batch_size, drop_remainder)
+
+    def unbatch(self) -> Self:
+        """Gives the rows of each element, one by one.
+
+        >>> len(list(fr.Dataset.range(5).batch(2).unbatch()))
+        5
+        """
+        return self._then(_native.unbatch)
+
+    def rebatch(self, batch_size: int | Sequence[int], drop_remainder: bool = False) -> Self:
+        """Cuts and joins batches into others, of one size or of several in rotation.
+
+        >>> list(fr.Dataset.range(4).batch(2).rebatch(3))
+        [array([0, 1, 2]), array([3])]
+        """
+        return self._then(_native.rebatch, np.ravel(batch_size).tolist(), drop_remainder)
 
     def map_features(self, functions: Mapping[Key, Callable[[Any], Any]]) -> Self:
         """Replaces tensors by what feedrace's own ops make of them, on all threads.

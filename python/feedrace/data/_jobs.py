@@ -120,7 +120,24 @@ class Test(Map):
     is_test = True
 
     def answerer(self, errand: _native.Errand) -> Callable[[Any], None]:
-        return lambda holds: errand.keep() if holds else errand.skip()
+        return lambda holds: errand.keep(()) if holds else errand.skip()
+
+
+class Sort(Test):
+    """Keeps each element, with the integer or the integers that the function makes of it."""
+
+    def answerer(self, errand: _native.Errand) -> Callable[[Any], None]:
+        return lambda keys: errand.keep(_spread(keys))
+
+
+@dataclass
+class WindowSorter:
+    key_of: Callable[..., int]
+    size: int | Callable[[int], int]
+
+    def __call__(self, *element: Any) -> tuple[int, int]:
+        key = int(self.key_of(*element))
+        return key, self.size(key) if callable(self.size) else self.size
 
 
 class Open(Map):

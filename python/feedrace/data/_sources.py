@@ -63,6 +63,15 @@ class Sources(Recorded):
         return cls._build(_native.from_tensors, tensors)
 
     @classmethod
+    def from_tensor_slices(cls, tensors: Any) -> Self:
+        """The rows of a copy of a tensor, or of a nest of them. A list is a tensor.
+
+        >>> list(fr.Dataset.from_tensor_slices((["a", "b"], [[1], [2]])))
+        [(b'a', array([1])), (b'b', array([2]))]
+        """
+        return cls._build(_native.from_tensor_slices, tensors)
+
+    @classmethod
     def from_generator(
         cls,
         generator: Callable[..., Iterable[Any]],

@@ -10,15 +10,16 @@ from .._paths import Files, entries
 from ..errors import InvalidArgumentError
 from ._batching import Batching
 from ._core import optional
-from ._functions import Functions
+from ._grouping import Grouping
 from ._order import Order
 from ._sources import Sources
+from ._storing import Storing
 from .iterator import Checkpoint, Iterator
 
 T = TypeVar("T")
 
 
-class Dataset(Sources, Order, Batching, Functions):
+class Dataset(Sources, Order, Batching, Grouping, Storing):
     """A recipe for a stream of elements. Each `for` or `async for` over it is a new epoch.
 
     It pickles as the calls that built it, so its functions must pickle too.
@@ -94,6 +95,11 @@ class Dataset(Sources, Order, Batching, Functions):
             case elements:
                 found = "more" if elements else "none"
                 raise InvalidArgumentError(f"expected one element, found {found}")
+
+
+def _window(plan: _native.Plan) -> Dataset:
+    """The dataset of elements that a native stage has gathered."""
+    return Dataset._build(lambda: plan)
 
 
 def TFRecordDataset(

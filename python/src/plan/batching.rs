@@ -1,15 +1,17 @@
 //! The stages that parse, join and change tensors.
 
-use feedrace::{Batching, Example, Features, Result};
+use feedrace::{Batching, Bytes, Csv, DType, Example, Features, Rebatching, Result, with_typed};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
 use super::Plan;
-use crate::error::Failure;
+use crate::argument::scalar;
+use crate::dtype::{self, with_numeric};
+use crate::error::{Failure, invalid};
 use crate::parser::Spec;
-use crate::{columns, ops, structure};
+use crate::{columns, ops, structure, tensor};
 
-fn batching(size: usize, drop_remainder: bool) -> Batching {
+pub(super) fn batching(size: usize, drop_remainder: bool) -> Batching {
     if drop_remainder { Batching::of(size).drop_remainder() } else { Batching::of(size) }
 }
 
@@ -31,6 +33,55 @@ pub(crate) fn batch(plan: Plan, size: usize, drop_remainder: bool) -> Plan {
 #[pyfunction]
 pub(crate) fn ragged_batch(plan: Plan, size: usize, drop_remainder: bool) -> Plan {
     Plan::of_tensors(plan.tensors.ragged_batch(batching(size, drop_remainder)))
+}
+
+#[pyfunction]
+pub(crate) fn unbatch(plan: Plan) -> Plan {
+    Plan::of_tensors(plan.tensors.unbatch())
+}
+
+#[pyfunction]
+pub(crate) fn rebatch(plan: Plan, sizes: Vec<usize>, drop_remainder: bool) -> Plan {
+    let sizes = Rebatching::of(sizes);
+    Plan::of_tensors(plan.tensors.rebatch(if drop_remainder {
+        sizes.drop_remainder()
+    } else {
+        sizes
+    }))
+}
+
+/// A column is a name with a dtype, with a default, or with neither to be passed over.
+#[pyfunction]
+pub(crate) fn decode_csv(
+    plan: Plan,
+    columns: Vec<(String, Option<String>, Option<Bound<'_, PyAny>>)>,
+    delimiter: char,
+    has_quoting: bool,
+    na_value: &str,
+) -> Result<Plan, Failure> {
+    let is_ascii = delimiter.is_ascii().then_some(delimiter as u8);
+    let mut csv =
+        Csv::new().delimiter(is_ascii.ok_or_else(|| invalid("the delimiter is not ASCII"))?);
+    csv = if has_quoting { csv } else { csv.without_quoting() };
+    csv = if na_value.is_empty() { csv } else { csv.na_value(na_value) };
+    for (name, dtype, default) in &columns {
+        csv = match (dtype, default) {
+            (Some(dtype), _) => with_numeric!(
+                dtype::named(dtype)?,
+                T => csv.column::<T>(name),
+                DType::Bool => csv.column::<bool>(name),
+                DType::Bytes => csv.column::<Bytes>(name)
+            ),
+            (_, Some(default)) => {
+                with_typed!(tensor::from_python(default)?, typed => csv.column_or(name, scalar(typed)?))
+            }
+            _ => csv.skip(1),
+        };
+    }
+    Ok(Plan::of_tensors(match plan.batches {
+        Some(batches) => batches.decode_csv(csv),
+        None => plan.records.decode_csv(csv),
+    }))
 }
 
 /// Batches of Examples as [`columns`].

@@ -16,7 +16,7 @@ fn in_both_ways(spec: &ElementSpec, stage: impl Fn(Results) -> Dataset<Item>) ->
     Plan::of_items(stage(Results::Kept), stage(Results::Copied), spec)
 }
 
-fn every(results: Dataset<Option<Item>>) -> Dataset<Item> {
+pub(super) fn every(results: Dataset<Option<Item>>) -> Dataset<Item> {
     let missing = || error!(InvalidArgument, "the function gave no result");
     results.convert(ElementSpec::Unknown, move |result| result.ok_or_else(missing))
 }

@@ -7,8 +7,10 @@
 
 pub(crate) mod batching;
 pub(crate) mod functions;
+pub(crate) mod grouping;
 pub(crate) mod sources;
 pub(crate) mod stages;
+pub(crate) mod storing;
 
 use feedrace::{Amount, Bytes, Cardinality, Compression, Dataset, ElementSpec, Features};
 use pyo3::prelude::*;
@@ -49,7 +51,7 @@ impl Plan {
         Self { records: records.clone(), ..Self::of(records, Item::Record) }
     }
 
-    fn of_tensors(tensors: Dataset<Features>) -> Self {
+    pub(crate) fn of_tensors(tensors: Dataset<Features>) -> Self {
         Self { tensors: tensors.clone(), ..Self::of(tensors, Item::Tensors) }
     }
 }

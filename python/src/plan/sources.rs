@@ -56,6 +56,11 @@ pub(crate) fn from_tensors(element: &Bound<'_, PyAny>) -> Result<Plan, Failure> 
 }
 
 #[pyfunction]
+pub(crate) fn from_tensor_slices(batch: &Bound<'_, PyAny>) -> Result<Plan, Failure> {
+    Ok(Plan::of_tensors(Dataset::from_tensor_slices(structure::from_python(batch)?)))
+}
+
+#[pyfunction]
 pub(crate) fn global_shuffle(index: &RecordIndex, seed: u64) -> Plan {
     Plan::of_records(index.0.global_shuffle(seed))
 }

@@ -124,6 +124,6 @@ pub(crate) fn ensure_spec(plan: Plan, spec: &Bound<'_, PyAny>) -> Result<Plan, F
 }
 
 /// The elements as items, none of which is a Python object.
-fn plain(plan: &Plan) -> Dataset<Item> {
+pub(super) fn plain(plan: &Plan) -> Dataset<Item> {
     plan.tensors.clone().convert(ElementSpec::Unknown, |element| Ok(Item::Tensors(element)))
 }
