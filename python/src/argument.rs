@@ -7,17 +7,17 @@ use crate::error::{Failure, invalid};
 use crate::{dtype, tensor};
 
 pub(crate) trait Argument: Sized {
-    fn of(value: &Bound<'_, PyAny>) -> Result<Self, Failure>;
+    fn from_python(value: &Bound<'_, PyAny>) -> Result<Self, Failure>;
 
     fn read(value: Option<Bound<'_, PyAny>>) -> Result<Self, Failure> {
-        Self::of(&value.ok_or_else(|| invalid("an argument is missing"))?)
+        Self::from_python(&value.ok_or_else(|| invalid("an argument is missing"))?)
     }
 }
 
 macro_rules! extracted {
     ($($type:ty),*) => {$(
         impl Argument for $type {
-            fn of(value: &Bound<'_, PyAny>) -> Result<Self, Failure> {
+            fn from_python(value: &Bound<'_, PyAny>) -> Result<Self, Failure> {
                 Ok(value.extract()?)
             }
         }
@@ -28,7 +28,7 @@ extracted!(bool, isize, usize, u64, Option<usize>, Option<Vec<Option<usize>>>);
 extracted!(Vec<u8>, Vec<f32>, Vec<isize>, Vec<[usize; 2]>);
 
 impl Argument for DType {
-    fn of(name: &Bound<'_, PyAny>) -> Result<Self, Failure> {
+    fn from_python(name: &Bound<'_, PyAny>) -> Result<Self, Failure> {
         dtype::named(name.extract()?)
     }
 }
@@ -51,7 +51,7 @@ impl Indices {
 }
 
 impl Argument for Indices {
-    fn of(value: &Bound<'_, PyAny>) -> Result<Self, Failure> {
+    fn from_python(value: &Bound<'_, PyAny>) -> Result<Self, Failure> {
         Ok(Self::cast(&tensor::from_python(value)?)?)
     }
 }
@@ -77,7 +77,7 @@ impl Filler {
 }
 
 impl Argument for Filler {
-    fn of(value: &Bound<'_, PyAny>) -> Result<Self, Failure> {
+    fn from_python(value: &Bound<'_, PyAny>) -> Result<Self, Failure> {
         Ok(Self(match value.cast_exact::<pyo3::types::PyFloat>() {
             Ok(float) => Some(Dense::scalar(float.value()).into()),
             Err(_) if value.is_none() => None,

@@ -6,9 +6,10 @@ use std::ptr::null_mut;
 use std::slice;
 
 use feedrace::{Buffer, Dense, Number, Numeric};
-use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API};
+use numpy::npyffi::{self, NPY_ARRAY_WRITEABLE, NpyTypes, PY_ARRAY_API, npy_intp};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::prelude::*;
+use smallvec::SmallVec;
 
 use crate::dtype;
 use crate::error::{Failure, invalid};
@@ -23,10 +24,10 @@ pub(crate) fn from_dense<T: Number>(py: Python<'_>, dense: Dense<T>) -> PyResult
         return scalar(py, dense[0]);
     }
     let dtype = dtype::to_numpy(py, T::DTYPE)?.clone();
-    let (mut dense, mut dims) = (Box::new(dense), Vec::new());
-    dims.extend(dense.shape().iter().map(|&size| size as npyffi::npy_intp));
-    let data = dense.as_mut_slice().as_mut_ptr();
-    let memory = Bound::new(py, Memory(dense))?;
+    let dims: SmallVec<[npy_intp; 4]> = dense.shape().iter().map(|&size| size as _).collect();
+    let mut values = Box::new(dense.into_values());
+    let data = values.as_mut_ptr();
+    let memory = Bound::new(py, Memory(values))?;
     // SAFETY: `data` has one aligned value of `dtype` for each place in `dims`, in row-major order.
     // It lies on the heap, where nothing else touches it for as long as `memory` lives, and the
     // array keeps that alive. Each call steals the reference that it is given.
@@ -36,7 +37,7 @@ pub(crate) fn from_dense<T: Number>(py: Python<'_>, dense: Dense<T>) -> PyResult
             npyffi::get_type_object(py, NpyTypes::PyArray_Type),
             dtype.into_dtype_ptr(),
             dims.len() as c_int,
-            dims.as_mut_ptr(),
+            dims.as_ptr().cast_mut(),
             null_mut(),
             data.cast(),
             NPY_ARRAY_WRITEABLE,

@@ -86,11 +86,12 @@ impl Stream {
 
     fn __next__<'py>(&self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
         loop {
+            // A caller in C, such as `list`, does not look for signals itself.
+            py.check_signals()?;
             match self.poll_next()? {
                 Ok(element) => return element.map(|item| item.into_python(py)).transpose(),
                 Err(wakes) => self._wait(py, wakes),
             }
-            py.check_signals()?;
         }
     }
 

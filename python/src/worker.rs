@@ -4,6 +4,7 @@
 //! starts another that works through the stage's errands. That loop is in `feedrace._workers`, so
 //! no Rust frame lies under a user's function when Python ends a daemon thread at exit.
 
+use std::collections::VecDeque;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, OnceLock};
@@ -11,9 +12,10 @@ use std::time::Duration;
 use std::{iter, process};
 
 use feedrace::{Amount, Dataset, error};
+use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyBaseException;
 use pyo3::prelude::*;
-use pyo3::types::{PyDict, PyTuple};
+use pyo3::types::{PyBytes, PyDict, PyList, PyTuple};
 
 use crate::error::{Failure, invalid};
 use crate::item::Item;
@@ -178,7 +180,7 @@ pub(crate) struct Errand {
     /// The mutex only makes it `Sync`.
     errand: Mutex<Option<feedrace::Errand<Item, Option<Item>>>>,
     /// The elements that a test has been shown, as they were, until it has answered.
-    tested: Option<std::collections::VecDeque<Item>>,
+    tested: Option<VecDeque<Item>>,
     results: Results,
 }
 
@@ -265,16 +267,16 @@ impl Errand {
 
 /// Roughly the bytes of the arrays and strings in a nest, so that few large results wait at a time.
 fn weigh(object: &Bound<'_, PyAny>, depth: usize) -> usize {
-    use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
-
     if let Ok(array) = object.cast::<PyUntypedArray>() {
         array.len() * array.dtype().itemsize()
-    } else if let Ok(bytes) = object.cast::<pyo3::types::PyBytes>() {
+    } else if let Ok(bytes) = object.cast::<PyBytes>() {
         bytes.as_bytes().len()
     } else if let (Ok(dict), 1..) = (object.cast::<PyDict>(), depth) {
         dict.values().iter().map(|value| weigh(&value, depth - 1)).sum()
     } else if let (Ok(tuple), 1..) = (object.cast::<PyTuple>(), depth) {
         tuple.iter().map(|item| weigh(&item, depth - 1)).sum()
+    } else if let Ok(list) = object.cast::<PyList>() {
+        list.len() * size_of::<[usize; 4]>()
     } else {
         0
     }

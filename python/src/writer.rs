@@ -7,11 +7,12 @@ use std::sync::Mutex;
 
 use feedrace::prost::Message;
 use feedrace::{
-    Bytes, DType, Example, Feature, RecordWriter, Result, SequenceExample, ShardedWriter, Tensor,
-    Typed, WriteOptions, ensure, error,
+    DType, Example, Feature, RecordWriter, Result, SequenceExample, ShardedWriter, Tensor, Typed,
+    WriteOptions, ensure, error, with_typed,
 };
 use pyo3::prelude::*;
-use pyo3::types::{PyBytes, PyDict};
+use pyo3::sync::MutexExt;
+use pyo3::types::{PyBytes, PyDict, PyList, PyTuple};
 
 use crate::error::{Failure, invalid};
 use crate::gil::released;
@@ -41,39 +42,36 @@ fn feature(tensor: &Tensor, range: Range<usize>) -> Feature {
     }
 }
 
-fn dense_feature(tensor: &Tensor) -> Result<Feature> {
-    let len = feedrace::with_typed!(tensor, typed => match typed {
+/// A [`storable`] copy of a value, unless it is `None` or an empty list, which have no dtype.
+fn stored(value: &Bound<'_, PyAny>) -> Result<Option<Tensor>, Failure> {
+    let is_sequence = value.is_instance_of::<PyList>() || value.is_instance_of::<PyTuple>();
+    if value.is_none() || is_sequence && value.is_empty()? {
+        return Ok(None);
+    }
+    Ok(Some(storable(tensor::from_python(value)?)?))
+}
+
+fn dense_feature(tensor: Option<Tensor>) -> Result<Feature> {
+    let Some(tensor) = tensor else { return Ok(Feature::default()) };
+    let len = with_typed!(&tensor, typed => match typed {
         Typed::Dense(dense) => dense.len(),
         _ => return Err(error!(WrongType, "expected a dense tensor here")),
     });
-    Ok(feature(tensor, 0..len))
-}
-
-/// `None` is a feature with no list.
-fn feature_of(value: &Bound<'_, PyAny>) -> Result<Feature, Failure> {
-    match value.is_none() || value.len().is_ok_and(|len| len == 0) && is_untyped(value) {
-        true => Ok(Feature::default()),
-        false => Ok(dense_feature(&storable(tensor::from_python(value)?)?)?),
-    }
-}
-
-/// Whether nothing but its items tells the dtype.
-fn is_untyped(value: &Bound<'_, PyAny>) -> bool {
-    value.is_instance_of::<pyo3::types::PyList>() || value.is_instance_of::<pyo3::types::PyTuple>()
+    Ok(feature(&tensor, 0..len))
 }
 
 fn example(features: &Bound<'_, PyDict>) -> Result<Example, Failure> {
-    features.copy()?.iter().try_fold(Example::new(), |example, (name, value)| {
-        let name: String = name.extract()?;
-        let added = || match value.hasattr(pyo3::intern!(value.py(), "nested_row_splits"))? {
-            false => Ok(example.with(&name, feature_of(&value)?)),
-            true => Ok(match storable(tensor::from_python(&value)?)? {
-                Tensor::Int64(typed) => example.with_ragged(&name, &typed.into_ragged()?),
-                Tensor::Float32(typed) => example.with_ragged(&name, &typed.into_ragged()?),
-                strings => example.with_ragged(&name, strings.ragged::<Bytes>()?),
-            }),
-        };
-        added().map_err(|failure: Failure| failure.within(&name))
+    features.iter().try_fold(Example::new(), |example, (name, value)| {
+        let name: &str = name.extract()?;
+        let added = stored(&value).and_then(|tensor| {
+            Ok(match tensor {
+                Some(Tensor::Int64(Typed::Ragged(rows))) => example.with_ragged(name, &rows),
+                Some(Tensor::Float32(Typed::Ragged(rows))) => example.with_ragged(name, &rows),
+                Some(Tensor::Bytes(Typed::Ragged(rows))) => example.with_ragged(name, &rows),
+                other => example.with(name, dense_feature(other)?),
+            })
+        });
+        added.map_err(|failure| failure.within(name))
     })
 }
 
@@ -89,7 +87,8 @@ pub(crate) fn serialize_sequence_example(
 ) -> Result<Vec<u8>, Failure> {
     let mut record = SequenceExample { context: example(context)?.features, ..Default::default() };
     for (name, steps) in feature_lists {
-        let steps = steps.iter().map(feature_of).collect::<Result<Vec<_>, _>>();
+        let steps = steps.iter().map(|step| Ok(dense_feature(stored(step)?)?));
+        let steps = steps.collect::<Result<Vec<_>, Failure>>();
         record = record.with_steps(&name, steps.map_err(|failure| failure.within(&name))?);
     }
     Ok(record.encode_to_vec())
@@ -126,8 +125,8 @@ impl Writer {
         if self.process != process::id() {
             return Err(invalid("a writer belongs to the process that made it"));
         }
-        let mut output = pyo3::sync::MutexExt::lock_py_attached(&self.output, py)
-            .map_err(|_| invalid("the writer has failed"))?;
+        let mut output =
+            self.output.lock_py_attached(py).map_err(|_| invalid("the writer has failed"))?;
         let output = &mut *output;
         Ok(released(py, bytes, || work(output))?)
     }
@@ -199,7 +198,7 @@ impl Writer {
     }
 
     fn discard(&self, py: Python<'_>) -> Result<(), Failure> {
-        self.with(py, usize::MAX, |output| Ok(drop(output.take())))
+        self.with(py, usize::MAX, |output| Ok(output.take())).map(drop)
     }
 }
 

@@ -6,13 +6,15 @@ use std::collections::BTreeMap;
 use std::fmt;
 
 pub use described::Described;
+use serde::{Deserialize, Serialize};
 
 use crate::error::within;
 use crate::tensor::mismatch;
 use crate::{DType, Element, Error, Result, Shape, error, shape};
 
 /// How a tensor stores its elements.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Layout {
     /// As a [`Dense`](crate::Dense), or as one plain value.
     Dense,
@@ -29,7 +31,7 @@ pub enum Layout {
 ///
 /// assert_eq!(TensorSpec::ragged::<f32>(shape![64, _]).to_string(), "ragged float32 [64, ?]");
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct TensorSpec {
     /// The type of the elements.
     pub dtype: DType,
@@ -120,7 +122,8 @@ impl PartialEq for TensorSpec {
 /// assert_eq!(batches.element_spec()?.tensor("image")?.shape, shape![_, 32, 32]);
 /// # Result::<()>::Ok(())
 /// ```
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum ElementSpec {
     /// Nothing is known, as after a closure that has not declared its output.
     #[default]
@@ -193,6 +196,41 @@ impl ElementSpec {
             (Layout::Dense, Some(1..)) => tensor.batched(size, Layout::Ragged).into(),
             _ => tensor.batched(size, tensor.batch_layout).into(),
         })
+    }
+
+    /// The spec of one row of a batch of this spec.
+    #[must_use]
+    pub fn unbatched(&self) -> Self {
+        self.map_tensors(&|tensor| {
+            let row = |layout| TensorSpec::new(tensor.dtype, layout, tensor.shape.of_row());
+            match (tensor.layout, tensor.shape.dims()) {
+                (Layout::Ragged, Some([_, _] | [_, _, Some(_), ..])) => {
+                    row(Layout::Dense).ragged_in_batches().into()
+                }
+                // The shape does not tell whether a further level is ragged.
+                (Layout::Ragged, _) => Self::Unknown,
+                (layout, _) => row(layout).into(),
+            }
+        })
+    }
+
+    /// The spec of batches that are joined from the rows of these, `size` each if that is known.
+    #[must_use]
+    pub fn rebatched(&self, size: Option<usize>) -> Self {
+        self.map_tensors(&|tensor| {
+            let shape = Shape::from_iter([size]).concatenate(&tensor.shape.of_row());
+            TensorSpec::new(tensor.dtype, tensor.layout, shape)
+        })
+    }
+
+    /// The first dimension, if that of any tensor is known.
+    pub fn row_count(&self) -> Option<usize> {
+        match self {
+            Self::Unknown => None,
+            Self::Tensor(tensor) => *tensor.shape.dims()?.first()?,
+            Self::Features(features) => features.values().find_map(Self::row_count),
+            Self::Tuple(parts) => parts.iter().find_map(Self::row_count),
+        }
     }
 
     /// Makes features that were parsed as ragged, by `earlier`, go on batching as such.

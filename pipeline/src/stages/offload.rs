@@ -158,7 +158,7 @@ impl<T, U> Offloading<T, U> {
                 return Poll::Ready(Ok(true));
             }
             self.gathered.start.get_or_insert_with(|| self.input.position());
-            self.gathered.append(&mut self.input.take(missing));
+            self.gathered.take_from(self.input.buffer(), missing);
         }
     }
 

@@ -21,7 +21,7 @@ fn padding_of(tree: &Bound<'_, PyAny>) -> Result<Padding, Failure> {
     let (dims, value, parts): (Option<Vec<Option<usize>>>, Bound<'_, PyAny>, Parts<'_>) =
         tree.extract()?;
     let mut padding = Padding::to(dims);
-    if let Filler(Some(value)) = Filler::of(&value)? {
+    if let Filler(Some(value)) = Filler::from_python(&value)? {
         padding = with_typed!(value, value => padding.value(scalar(value)?));
     }
     parts.into_iter().try_fold(padding, |whole, (key, part)| {
@@ -69,7 +69,7 @@ pub(crate) fn pack(
             "truncate" => Overlong::Truncate,
             _ => return Err(invalid(r#"overlong must be "refuse", "split" or "truncate""#)),
         });
-    if let Filler(Some(value)) = Filler::of(value)? {
+    if let Filler(Some(value)) = Filler::from_python(value)? {
         packing = with_typed!(value, value => packing.value(scalar(value)?));
     }
     let (name, spec) = (first.clone(), spec_of(&plan.tensors));
