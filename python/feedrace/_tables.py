@@ -15,7 +15,6 @@ from .io import TFRecordWriter
 from .tensors import _strings_of
 
 
-
 def to_tables(records: Dataset, rows: int) -> Iterator[pa.Table]:
     """A column holds plain values if one is the most that its key has, and otherwise lists."""
     batches = list(records._then(_native.example_columns, rows))

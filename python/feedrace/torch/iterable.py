@@ -147,7 +147,9 @@ class IterableDataset(torch.utils.data.IterableDataset[Any]):
                 )
             share = share.for_rank(rank * workers + worker, ranks * workers)
         elif workers > 1:
-            raise InvalidArgumentError("workers cannot divide a dataset after `for_rank`; remove it")
+            raise InvalidArgumentError(
+                "workers cannot divide a dataset after `for_rank`; remove it"
+            )
         is_even = share._plan.is_endless() or share._has_stage(_native.even)
         if self._is_even and ranks > 1 and not is_even:
             share = share.even()
