@@ -80,7 +80,7 @@ def waiting(data: Path, rounds: int) -> None:
 
 
 def importing(data: Path, rounds: int) -> None:
-    script = "import numpy, time; t = time.perf_counter(); import feedrace; print(time.perf_counter() - t)"
+    script = "import numpy; from time import time; t = time(); import feedrace; print(time() - t)"
     times = [float(subprocess.check_output([sys.executable, "-c", script])) for _ in range(rounds)]
     print(f"Importing takes {1000 * statistics.median(times):.0f} ms after NumPy.")
 

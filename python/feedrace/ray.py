@@ -102,7 +102,7 @@ def read_tfrecords(
     """A row for each record. The `options` are those of `ray.data.read_datasource`.
 
     With `features`, the columns are those of `feedrace.arrow.to_table`. Without, every key of the
-    Examples is a column: of plain values if no record in a file has more than one, or else of lists.
+    Examples is a column: of plain values if no record in a file has more than one, else of lists.
     """
     return ray.data.read_datasource(TFRecordDatasource(files, features), **options)
 

@@ -93,6 +93,17 @@ def test_stop_iteration_in_a_function_does_not_pass_for_the_end():
         list(fr.Dataset.range(3).map(lambda _: next(iter(()))))
 
 
+def test_a_chunk_that_fails_is_tried_again_as_it_was():
+    def add_one(rows):
+        for row in rows:
+            row["x"] += 1
+            refuse_sevens(row["x"][0])
+        return rows
+
+    rows = fr.Dataset.range(99).map(lambda n: {"x": np.array([n])}).map(add_one, chunked=True)
+    assert plain(rows.ignore_errors()) == [{"x": [n]} for n in range(1, 100) if n % 7]
+
+
 def test_a_chunk_needs_a_result_for_each_element():
     with pytest.raises(fr.Error, match="0 results came for 1"):
         list(fr.Dataset.range(3).map(lambda _: [], chunked=True))

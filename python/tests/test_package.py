@@ -4,17 +4,17 @@ import sys
 import tarfile
 from pathlib import Path
 
-from support import ROOT, run, run_script, snippets, write_ids
+from support import ROOT, run, snippets, write_ids
 
 
-def test_the_wheel_works_in_an_environment_of_its_own():
+def test_the_wheel_runs_the_manual_in_an_environment_of_its_own():
     run("maturin", "build", "--strip", "--out", Path.cwd(), cwd=ROOT)
     (wheel,) = Path().glob("feedrace-*-abi3-*.whl")
     run(sys.executable, "-m", "venv", "fresh")
     run("fresh/bin/pip", "install", wheel)
     installed = run("fresh/bin/pip", "freeze").splitlines()
     assert [line[:5] for line in installed] == ["feedr", "numpy"]
-    run("fresh/bin/python", "-c", snippets("docs/python.md").split("\n\n\n")[0])
+    run("fresh/bin/python", "-c", snippets("docs/python.md"))
     assert run("fresh/bin/feedrace", "count", write_ids("ids", range(7))).split()[0] == "7"
 
 
@@ -30,7 +30,3 @@ def test_the_source_distribution_has_every_crate():
 def test_the_stubs_are_those_of_the_native_module():
     options = ["--ignore-disjoint-bases", "--ignore-positional-only"]
     assert "Success" in run(sys.executable, "-m", "mypy.stubtest", *options, "feedrace._native")
-
-
-def test_the_manual():
-    run_script(snippets("docs/python.md"))

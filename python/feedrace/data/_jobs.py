@@ -14,6 +14,7 @@ import numpy as np
 
 from .. import _native
 from ..errors import InvalidArgumentError
+from ..tensors import ByteStrings
 from ._core import Recorded
 
 if TYPE_CHECKING:
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 # Long enough to hide a hand-off to a thread, and to a process.
 _THREAD_SECONDS, _PROCESS_SECONDS = 0.003, 0.03
+
+_IMMUTABLE = bytes, np.generic, str, int, float, ByteStrings
 
 Outcome = tuple[Any, Exception | None]
 
@@ -30,22 +33,40 @@ def _spread(element: Any) -> tuple[Any, ...]:
     return element if type(element) is tuple else (element,)
 
 
-def _outcomes(function: Callable[..., Any], is_chunked: bool, elements: list[Any]) -> list[Outcome]:
-    if len(elements) > 1 and not is_chunked:
-        return [each for element in elements for each in _outcomes(function, False, [element])]
+def _copied(value: Any) -> Any:
+    """What `deepcopy` gives, much faster for nests of tensors."""
+    if isinstance(value, _IMMUTABLE):
+        return value
+    if type(value) is dict:
+        return {name: _copied(item) for name, item in value.items()}
+    if type(value) in (list, tuple):
+        return type(value)(map(_copied, value))
+    return value.copy() if type(value) is np.ndarray else copy.deepcopy(value)
+
+
+def _outcome(function: Callable[..., Any], element: Any) -> Outcome:
     try:
-        results = list(function(elements[:])) if is_chunked else [function(*_spread(elements[0]))]
+        return function(*_spread(element)), None
+    except Exception as error:
+        return None, error
+
+
+def _outcomes(function: Callable[..., Any], is_chunked: bool, elements: list[Any]) -> list[Outcome]:
+    if not is_chunked:
+        return [_outcome(function, element) for element in elements]
+    try:
+        # It may change elements before it fails, and they are then needed again.
+        results = list(function(_copied(elements)))
     except Exception as error:
         if len(elements) == 1:
             return [(None, error)]
-        # Where a chunk ends must affect no result, so the error costs only its own element.
-        half = len(elements) // 2
-        return _outcomes(function, True, elements[:half]) + _outcomes(
-            function, True, elements[half:]
-        )
-    if len(results) != len(elements):
-        raise InvalidArgumentError(f"{len(results)} results came for {len(elements)} elements")
-    return [(result, None) for result in results]
+    else:
+        if len(results) != len(elements):
+            raise InvalidArgumentError(f"{len(results)} results came for {len(elements)} elements")
+        return [(result, None) for result in results]
+    # Where a chunk ends must affect no result, so an error costs only its own element.
+    halves = elements[: len(elements) // 2], elements[len(elements) // 2 :]
+    return [outcome for half in halves for outcome in _outcomes(function, True, half)]
 
 
 def _remote_outcomes(

@@ -41,7 +41,7 @@ class RecordIndex:
         return numbers._then(_native.select, self)
 
     def save(self, indexes: Files | None = None) -> None:
-        """Writes the index of each `FILE` to `FILE.idx`, or to the one of `indexes` in its place."""
+        """Writes the index of each `FILE` to `FILE.idx`, or to its own of `indexes`."""
         self._native.save(None if indexes is None else entries(indexes))
 
     def _argument(self) -> _native.RecordIndex:

@@ -66,9 +66,12 @@ class TFRecordWriter:
 
     def write(self, record: bytes | Mapping[str, Any]) -> None:
         """Appends a record, or an Example of the features in a dict."""
-        if not isinstance(record, bytes):
-            is_dict = isinstance(record, Mapping)
-            record = serialize_example(record) if is_dict else bytes(memoryview(record))
+        if type(record) is not bytes:
+            record = (
+                serialize_example(record)
+                if isinstance(record, Mapping)
+                else memoryview(record).tobytes()
+            )
         self._native.write(record)
 
     def close(self) -> None:
