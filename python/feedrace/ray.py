@@ -36,6 +36,18 @@ class _Piece(NamedTuple):
     size: int
 
 
+def _is_url(path: str) -> bool:
+    return "://" in path
+
+
+def _pieces_of(path: str) -> list[_Piece]:
+    if _is_url(path):
+        return [_Piece(path, 0, 1, 0)]
+    size = os.path.getsize(path)
+    parts = max(1, math.ceil(size / _PIECE_BYTES))
+    return [_Piece(os.path.abspath(path), part, parts, size // parts) for part in range(parts)]
+
+
 def _read(pieces: list[_Piece], spec: Spec | None) -> Iterator[pa.Table]:
     for path, part, parts, _ in pieces:
         # Ray gives a task one core.
@@ -56,22 +68,17 @@ class TFRecordDatasource(ray.data.Datasource):
     def __init__(self, files: Files, features: Features | Spec | None = None) -> None:
         super().__init__()
         self._spec = None if features is None else Spec.of(features)
-        self._pieces = []
-        for path in Dataset.list_files(files):
-            size = os.path.getsize(path)
-            parts = max(1, math.ceil(size / _PIECE_BYTES))
-            whole = os.path.abspath(path)
-            self._pieces += [_Piece(whole, part, parts, size // parts) for part in range(parts)]
+        self._pieces = [piece for path in Dataset.list_files(files) for piece in _pieces_of(path)]
 
-    def estimate_inmemory_data_size(self) -> int:
-        return sum(piece.size for piece in self._pieces)
+    def estimate_inmemory_data_size(self) -> int | None:
+        return sum(piece.size for piece in self._pieces) or None
 
     def get_read_tasks(
         self, parallelism: int, per_task_row_limit: int | None = None, data_context: Any = None
     ) -> list[ray.data.ReadTask]:
         def task(pieces: list[_Piece]) -> ray.data.ReadTask:
             size, paths = sum(piece.size for piece in pieces), {piece.path for piece in pieces}
-            facts = BlockMetadata(None, size, None, input_files=tuple(sorted(paths)))
+            facts = BlockMetadata(None, size or None, None, input_files=tuple(sorted(paths)))
             read = partial(_read, pieces, self._spec)
             return ray.data.ReadTask(read, facts, per_task_row_limit=per_task_row_limit)
 
@@ -84,11 +91,13 @@ class TFRecordDatasink(ray.data.Datasink[None]):
     """The datasink of `write_tfrecords`."""
 
     def __init__(self, folder: Path, suffix: str = ".tfrecord") -> None:
-        self._folder, self._suffix = os.path.abspath(os.fsdecode(folder)), suffix
-        self._run = uuid.uuid4().hex[:8]
+        folder = os.fsdecode(folder)
+        self._folder = folder if _is_url(folder) else os.path.abspath(folder)
+        self._run, self._suffix = uuid.uuid4().hex[:8], suffix
 
     def write(self, blocks: Iterable[Block], ctx: Any) -> None:
-        os.makedirs(self._folder, exist_ok=True)
+        if not _is_url(self._folder):
+            os.makedirs(self._folder, exist_ok=True)
         name = f"part-{self._run}-{ctx.task_idx:06}{self._suffix}"
         # A task that Ray runs again replaces its own file.
         with TFRecordWriter(os.path.join(self._folder, name), overwrite=True) as writer:
