@@ -29,6 +29,7 @@ pub use random::Random;
 pub use report::Report;
 pub use sources::RecordIndex;
 pub use stages::{
-    Batchable, Batching, Buckets, Paddable, RaggedBatchable, Rebatching, WhenEmpty, Windowing,
+    Batchable, Batching, Buckets, Errand, Errands, Paddable, RaggedBatchable, Rebatching,
+    WhenEmpty, Windowing,
 };
 pub use tfds::Tfds;

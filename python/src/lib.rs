@@ -1,0 +1,63 @@
+//! `feedrace._native`: conversions between Python and the `feedrace` crate.
+//!
+//! The package's Python half has the names, defaults and docs, and `_native.pyi` has these types.
+
+mod argument;
+#[expect(unsafe_code, reason = "NumPy's C API, for arrays of a dtype known only at run time")]
+mod array;
+mod columns;
+mod dtype;
+mod error;
+mod gil;
+mod index;
+mod item;
+mod ops;
+mod parser;
+mod plan;
+mod stream;
+mod strings;
+mod structure;
+mod tensor;
+mod worker;
+mod writer;
+
+use pyo3::prelude::*;
+
+/// Records are allocated on one thread and freed on another, which this allocator suits.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
+#[pymodule]
+mod _native {
+    #[pymodule_export]
+    use crate::{
+        index::RecordIndex,
+        ops::{apply_op, join_tensors},
+        parser::Spec,
+        plan::Plan,
+        plan::batching::{
+            batch, decode_csv, example_columns, map_tensor, parse, ragged_batch, rebatch, unbatch,
+        },
+        plan::functions::{filter, from_generator, interleave, map, map_seeded, scan, take_while},
+        plan::grouping::{
+            bucket_by_sequence_length, group_by_window, pack, padded_batch, sparse_batch, window,
+        },
+        plan::sources::{
+            counter, from_tensor_slices, from_tensors, global_shuffle, list_files, random, range,
+            select, text_lines, tfrecord,
+        },
+        plan::stages::{
+            choose_from_datasets, concatenate, default_threads, ensure_spec, enumerate, epoch,
+            even, for_rank, ignore_errors, prefetch, repeat, sample_from_datasets, shard, shuffle,
+            shuffle_once, skip, take, unique, with_pool, zip,
+        },
+        plan::storing::{cache, load, save},
+        stream::{Checkpoint, Stream},
+        strings::Strings,
+        worker::{Errand, Errands, Function, close_workers, next_vacancy, open_vacancies},
+        writer::{Writer, serialize_example, serialize_sequence_example},
+    };
+
+    #[pymodule_export]
+    const VERSION: &str = env!("CARGO_PKG_VERSION");
+}
