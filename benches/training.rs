@@ -3,6 +3,8 @@
 //! Each check is a process of its own, so that its peak memory is too. `compare_training.py` runs
 //! them as `training CHECK [FOLDER]`, where the folder holds the `tabular` workload.
 
+mod memory;
+
 use std::collections::HashSet;
 use std::hint::black_box;
 use std::path::Path;
@@ -61,7 +63,7 @@ fn resume(folder: &Path, copies: usize, one_in: u64) -> Result<Value, BoxError> 
         (size, saving) = (size.max(checkpoint.len()), saving + began.elapsed());
         saved.push(checkpoint);
     }
-    let (peak, mut resuming) = (peak_megabytes()?, Duration::ZERO);
+    let (peak, mut resuming) = (memory::megabytes("VmHWM")?, Duration::ZERO);
     drop(batches);
     let tenths = saved.iter().rev().skip(1).step_by(saved.len().div_ceil(10));
     for checkpoint in tenths.take(if one_in > 1 { 1 } else { 10 }) {
@@ -110,7 +112,7 @@ fn global_shuffle(folder: &Path, file: &Path) -> Result<Value, BoxError> {
         "index_seconds": indexing.as_secs_f64(),
         "records_per_second": index.len() as f64 / began.elapsed().as_secs_f64(),
         "labels_mixed": format!("{} of {LABELS}", first.len()),
-        "peak_megabytes": peak_megabytes()?,
+        "peak_megabytes": memory::megabytes("VmHWM")?,
     }))
 }
 
@@ -152,10 +154,4 @@ fn tuning() -> Result<Value, BoxError> {
             &[[cores, 256, 1024], [2 * cores, 2048, 1024], [2 * cores, 4096, 4096], [8 * cores, 16_384, 16_384]],
         )?,
     }))
-}
-
-fn peak_megabytes() -> Result<f64, BoxError> {
-    let status = std::fs::read_to_string("/proc/self/status")?;
-    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).ok_or("no VmHWM")?;
-    Ok(line.trim_end_matches("kB").trim().parse::<f64>()? * 1024.0 / 1e6)
 }

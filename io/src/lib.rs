@@ -25,7 +25,8 @@ pub use parse::{Parser, Storable};
 pub use spec::{FeatureKind, FeatureSpec, Partition, Spec};
 pub use tfrecord::{
     Address, Compression, Decoder, Frames, INDEX_SUFFIX, MAX_RECORD_BYTES, Offsets, RecordWriter,
-    ShardedWriter, WriteOptions, checked_payload, frame_len, line_boundary, record_boundary,
+    ShardedWriter, WriteOptions, checked_payload, frame_len, leap_towards, line_boundary,
+    record_boundary,
 };
 
 #[doc(hidden)]

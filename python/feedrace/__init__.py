@@ -11,7 +11,7 @@
 `feedrace.torch`, `feedrace.ray` and `feedrace.arrow` are imported apart, and need those libraries.
 """
 
-from . import _native, data, errors, io, sparse, strings
+from . import _native, data, errors, io, sparse, strings, tfds
 from .data import Dataset, TFRecordDataset
 from .dtypes import TensorSpec, float32, int64, string
 from .errors import Error
@@ -60,5 +60,6 @@ __all__ = [
     "stack",
     "string",
     "strings",
+    "tfds",
     "to_dense",
 ]

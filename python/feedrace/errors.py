@@ -59,6 +59,7 @@ _CLASSES: dict[str, type[Error]] = {
     "BadDataCrc": DataLossError,
     "BadCompression": DataLossError,
     "Malformed": DataLossError,
+    "BadMetadata": DataLossError,
     "Checkpoint": CheckpointError,
     "Cancelled": Error,
     "Panic": Error,

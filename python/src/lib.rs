@@ -18,6 +18,7 @@ mod stream;
 mod strings;
 mod structure;
 mod tensor;
+mod tfds;
 mod worker;
 mod writer;
 
@@ -54,6 +55,7 @@ mod _native {
         plan::storing::{cache, load, save},
         stream::{Checkpoint, Stream},
         strings::Strings,
+        tfds::{Tfds, decode_tfds_images, parse_tfds, steps, tfds_records, write_tfds_sample},
         worker::{Errand, Errands, Function, close_workers, next_vacancy, open_vacancies},
         writer::{Writer, serialize_example, serialize_sequence_example},
     };

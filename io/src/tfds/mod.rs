@@ -20,7 +20,7 @@ pub use decode::Decoder;
 pub use feature::Feature;
 pub use info::{Info, Split};
 pub use locate::{default_data_dir, locate};
-pub use sample::sample;
+pub use sample::{sample, write_sample};
 pub use slices::Stretch;
 
 use std::path::Path;

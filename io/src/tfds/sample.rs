@@ -1,5 +1,7 @@
 //! A folder for the examples in the docs.
 
+use std::path::Path;
+
 use feedrace_ops::{Bytes, Result};
 use serde_json::{Value, json};
 use tempfile::TempDir;
@@ -26,18 +28,25 @@ const FRAME: &[u8] = b"\x89PNG\x0d\x0a\x1a\x0a\
 /// ```
 pub fn sample() -> Result<TempDir> {
     let folder = tempfile::tempdir()?;
+    write_sample(folder.path())?;
+    Ok(folder)
+}
+
+/// Writes the dataset of [`sample`] to a local folder, which must exist.
+#[doc(hidden)]
+pub fn write_sample(folder: &Path) -> Result<()> {
     let splits = json!([{"name": "train", "shardLengths": [6, 4]}]);
     let info = json!({"name": "reach", "version": "1.0.0", "splits": splits});
-    std::fs::write(folder.path().join(INFO_FILE), info.to_string())?;
-    std::fs::write(folder.path().join("features.json"), features().to_string())?;
-    std::fs::write(folder.path().join("task.labels.txt"), "push\nlift\n")?;
+    std::fs::write(folder.join(INFO_FILE), info.to_string())?;
+    std::fs::write(folder.join("features.json"), features().to_string())?;
+    std::fs::write(folder.join("task.labels.txt"), "push\nlift\n")?;
     for (shard, ids) in [0..6, 6..10].into_iter().enumerate() {
         let name = format!("reach-train.tfrecord-{shard:05}-of-00002");
-        let mut writer = RecordWriter::create(folder.path().join(name))?;
+        let mut writer = RecordWriter::create(folder.join(name))?;
         ids.into_iter().try_for_each(|id| writer.write_message(&episode(id)))?;
         writer.finish()?;
     }
-    Ok(folder)
+    Ok(())
 }
 
 fn features() -> Value {

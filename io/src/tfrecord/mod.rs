@@ -12,7 +12,7 @@ mod offsets;
 mod sink;
 mod writer;
 
-pub use boundary::record_boundary;
+pub use boundary::{leap_towards, record_boundary};
 pub use compression::Compression;
 pub use decoder::Decoder;
 pub use frame::{Address, Frames, MAX_RECORD_BYTES, checked_payload, frame_len};

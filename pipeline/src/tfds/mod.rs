@@ -6,7 +6,8 @@ mod split;
 use std::path::Path;
 use std::sync::Arc;
 
-use feedrace_io::tfds::{Feature, Info, locate};
+use feedrace_io::storage;
+use feedrace_io::tfds::{Feature, Info, default_data_dir, locate};
 use feedrace_ops::{Error, Features, Result, error};
 
 use crate::Dataset;
@@ -14,7 +15,8 @@ use crate::Dataset;
 /// How many records tell the keys of a folder that has no `features.json`.
 const SAMPLED_RECORDS: u64 = 16;
 /// The shards that TFDS reads side by side, and the records that it takes at each turn.
-const USUAL_INTERLEAVE: (usize, usize) = (16, 16);
+const USUAL_WIDTH: usize = 16;
+const USUAL_BLOCK: usize = 16;
 
 /// A folder that TensorFlow Datasets (TFDS) wrote, and how to read it. It needs no spec.
 ///
@@ -71,11 +73,30 @@ impl Tfds {
         Self::open_version(&data_dir.as_ref().join(name), version)
     }
 
+    /// Opens what a user has typed: a name under `data_dir` if that is given, and otherwise a
+    /// folder, or else a name under the [default](default_data_dir) data directory.
+    ///
+    /// ```
+    /// # let folder = feedrace::tfds::sample()?;
+    /// # let typed = folder.path().to_str().unwrap();
+    /// assert_eq!(feedrace::Tfds::resolve(typed, None)?.info().name, "reach");
+    /// # feedrace::Result::<()>::Ok(())
+    /// ```
+    pub fn resolve(name_or_folder: &str, data_dir: Option<&Path>) -> Result<Self> {
+        match data_dir {
+            Some(data_dir) => Self::find(name_or_folder, data_dir),
+            None if storage::is_url(name_or_folder) || storage::exists(name_or_folder)? => {
+                Self::open(name_or_folder)
+            }
+            None => Self::find(name_or_folder, default_data_dir()),
+        }
+    }
+
     fn open_version(folder: &Path, version: Option<&str>) -> Result<Self> {
         let info = Info::read(locate(folder, version)?)?;
         let sample = |shard: &Path| Dataset::tfrecord(shard).take(SAMPLED_RECORDS).iter().collect();
         let features = info.features(sample)?;
-        let interleave = if info.is_ordered { (1, 1) } else { USUAL_INTERLEAVE };
+        let interleave = (if info.is_ordered { 1 } else { USUAL_WIDTH }, USUAL_BLOCK);
         let (info, described) = (info.into(), features.as_slice().into());
         Ok(Self { info, described, features, interleave, file_seed: None })
     }
@@ -140,9 +161,14 @@ impl Tfds {
 
     /// Reads `width` shards side by side, and takes `block` records from each in turn.
     ///
-    /// As in TFDS both are 16, unless the dataset is ordered. A width of 1 gives the stored order.
+    /// As in TFDS both are 16, but an ordered dataset has a width of 1, which gives the stored order.
     pub fn interleave(self, width: usize, block: usize) -> Self {
         Self { interleave: (width, block), ..self }
+    }
+
+    /// How many shards are read side by side.
+    pub fn interleave_width(&self) -> usize {
+        self.interleave.0
     }
 
     /// The examples of a split, which is written as for [`Info::stretches`].

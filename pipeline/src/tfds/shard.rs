@@ -15,7 +15,7 @@ const DONE: u64 = (1 << 53) - 1;
 
 impl Dataset<Bytes> {
     pub(super) fn stretch(stretch: Stretch) -> Self {
-        let shard = Self::tfrecord(&stretch.path).unnamed();
+        let shard = Self::tfrecord_from(&stretch.path, stretch.records.start).unnamed();
         shard.stage("stretch", |shard| Shard { shard, stretch }).unnamed()
     }
 }
@@ -27,7 +27,7 @@ struct Shard {
 
 impl Plan<Bytes> for Shard {
     fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<Bytes>>> {
-        let ([next], [input]) = start.anchor_or([0])?;
+        let ([next], [input]) = start.anchor_or([self.stretch.records.start])?;
         let (input, stretch) = (self.shard.open(pass, input), self.stretch.clone());
         Ok(Box::new(Counting { input, stretch, next }))
     }
@@ -65,7 +65,7 @@ impl Counting {
             chunk.push(record, origin);
         } else if number == self.stretch.shard_len {
             chunk.push(Err(self.disagreement("more")), origin);
-        } else if number >= self.stretch.records.start {
+        } else {
             chunk.push(record, origin);
         }
     }
@@ -80,8 +80,7 @@ impl Cursor<Bytes> for Counting {
         let has_more = ready!(self.input.poll_ready(cx, want))?;
         let start = Position::anchored([self.next], [self.input.position()]);
         let (len, weight) = (self.input.buffered(), self.input.buffer().weight);
-        let is_all_wanted = self.next >= self.stretch.records.start
-            && self.next + len as u64 <= self.stretch.records.end;
+        let is_all_wanted = self.next + len as u64 <= self.stretch.records.end;
         if has_more && is_all_wanted && self.input.buffer().count_good() == len {
             self.next += len as u64;
             return give(self.input.take(len).starting_at(start));
@@ -94,7 +93,10 @@ impl Cursor<Bytes> for Counting {
         }
         if !has_more {
             if self.next < self.stretch.records.end {
-                chunk.push(Err(self.disagreement(self.next)), Origin::default());
+                chunk.push(
+                    Err(self.disagreement(format!("no record {}", self.next))),
+                    Origin::default(),
+                );
             }
             self.next = DONE;
         }

@@ -10,6 +10,7 @@ from .._paths import Files, entries
 from ..errors import InvalidArgumentError
 from ._batching import Batching
 from ._core import optional
+from ._episodes import Episodes
 from ._grouping import Grouping
 from ._order import Order
 from ._sources import Sources
@@ -19,7 +20,7 @@ from .iterator import Checkpoint, Iterator
 T = TypeVar("T")
 
 
-class Dataset(Sources, Order, Batching, Grouping, Storing):
+class Dataset(Sources, Order, Batching, Grouping, Episodes, Storing):
     """A recipe for a stream of elements. Each `for` or `async for` over it is a new epoch.
 
     It pickles as the calls that built it, so its functions must pickle too.

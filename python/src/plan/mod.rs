@@ -24,8 +24,8 @@ use crate::structure;
 pub(crate) struct Plan {
     /// For Python: the consumer, or a function.
     pub(crate) items: Dataset<Item>,
-    tensors: Dataset<Features>,
-    records: Dataset<Bytes>,
+    pub(crate) tensors: Dataset<Features>,
+    pub(crate) records: Dataset<Bytes>,
     /// Present if the last stage that changed the elements was `batch`.
     batches: Option<Dataset<Vec<Bytes>>>,
 }
@@ -47,7 +47,7 @@ impl Plan {
         Self::of_items(items.clone(), items, &spec)
     }
 
-    fn of_records(records: Dataset<Bytes>) -> Self {
+    pub(crate) fn of_records(records: Dataset<Bytes>) -> Self {
         Self { records: records.clone(), ..Self::of(records, Item::Record) }
     }
 

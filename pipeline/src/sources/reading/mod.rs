@@ -29,8 +29,22 @@ use crate::stage::{Cursor, Pass, Plan, Polled, Position, end, give};
 impl Dataset<Bytes> {
     /// The records of files, one file after another, as a single stage.
     pub(super) fn read_files(label: String, files: Files, format: Format) -> Self {
+        Self::read_files_from(label, files, format, 0)
+    }
+
+    /// The records of one TFRecord file, from number `first` on.
+    pub(crate) fn tfrecord_from(path: &Path, first: u64) -> Self {
+        Self::read_files_from(
+            format!("tfrecord({first})"),
+            path.into(),
+            Format::Records(None),
+            first,
+        )
+    }
+
+    fn read_files_from(label: String, files: Files, format: Format, first: u64) -> Self {
         let read = move |path: PathBuf| {
-            Self::source("file", File { path: path.into(), format }).divisible().unnamed()
+            Self::source("file", File { path: path.into(), format, first }).divisible().unnamed()
         };
         let mut records = Dataset::list_files(files).unnamed().flat_map(read);
         records.outline.stage = Stage::labelled(label);
@@ -42,12 +56,16 @@ impl Dataset<Bytes> {
 struct File {
     path: Arc<Path>,
     format: Format,
+    first: u64,
 }
 
 impl Plan<Bytes> for File {
     fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<Bytes>>> {
         let (path, format, start) = (self.path.clone(), self.format, Start::of(start)?);
-        Ok(Reading::new(pass, move |pass| Opening { path: &path, format, start, pass }.open()))
+        let first = self.first;
+        Ok(Reading::new(pass, move |pass| {
+            Opening { path: &path, format, first, start, pass }.open()
+        }))
     }
 }
 

@@ -5,8 +5,8 @@ use std::ops::Range;
 use std::path::Path;
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
-use feedrace_io::storage::{Object, Reader};
-use feedrace_io::{Address, Compression, Decoder, Files};
+use feedrace_io::storage::{Object, Reader, is_url};
+use feedrace_io::{Address, Compression, Decoder, Files, leap_towards};
 use feedrace_ops::{Error, Result, ensure, error};
 
 use super::Format;
@@ -16,9 +16,15 @@ use super::supply::{Extent, Supply};
 use crate::ranks::Part;
 use crate::stage::Pass;
 
+/// Reading through a shorter record costs less than a read, or a request, for its header alone.
+const SHORTEST_LEAP: u64 = 2 << 10;
+const SHORTEST_REMOTE_LEAP: u64 = 4 << 20;
+
 pub(super) struct Opening<'a> {
     pub(super) path: &'a Path,
     pub(super) format: Format,
+    /// The number of the first record that is wanted, unless ranks divide the file.
+    pub(super) first: u64,
     pub(super) start: Option<Start>,
     pub(super) pass: &'a Pass,
 }
@@ -27,7 +33,10 @@ impl Opening<'_> {
     /// Fails only if the file is not as `start` remembers it. Other faults come as an element.
     pub(super) fn open(&self) -> Result<Blocks> {
         let layout = self.pass.division().and_then(|share| share.layout.as_ref());
-        let part = layout.and_then(|layout| layout.part(self.path)).unwrap_or(Part::Whole);
+        let part = layout.and_then(|layout| layout.part(self.path)).unwrap_or(match self.first {
+            0 => Part::Whole,
+            first => Part::Records { numbers: first..u64::MAX, start: Address::default() },
+        });
         let opened = match (&part, self.pass.object(self.path)) {
             (Part::Nothing, _) => Ok(self.ended(None)),
             (_, Some(object)) => self.open_object(object, &part),
@@ -116,6 +125,12 @@ impl Opening<'_> {
                 let start =
                     resumed.map_or_else(|| boundary(stretch.start).map(Address::unnumbered), Ok)?;
                 (start, boundary(stretch.end)?, &Part::Whole)
+            }
+            Part::Records { .. }
+                if self.first > 0 && resumed.is_none() && compression == Compression::None =>
+            {
+                let shortest = if is_url(self.path) { SHORTEST_REMOTE_LEAP } else { SHORTEST_LEAP };
+                (leap_towards(file, size, self.first, shortest)?, size, part)
             }
             Part::Records { start, .. } => (resumed.unwrap_or(*start), size, part),
             _ => (resumed.unwrap_or_default(), size, part),
