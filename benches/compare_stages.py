@@ -19,6 +19,7 @@ from compare import TARGET, print_row, run
 PROGRAM = TARGET / "release" / "examples" / "stages"
 LONG_ENOUGH = 0.1
 LINES = 200_000
+SEQUENCES = 5000
 
 Dataset = tf.data.Dataset
 Build = Callable[[int], Any]
@@ -29,7 +30,29 @@ def hundred(first: Any) -> Any:
     return numbers(first, first + 100)
 
 
+def rows(count: int) -> Any:
+    return tf.zeros([count, 16], tf.int64)
+
+
+def batches(rows_in_all: int) -> Any:
+    return Dataset.from_tensors(rows(250)).repeat(rows_in_all // 250)
+
+
+def saved_and_loaded(dataset: Any, folder: Path) -> Any:
+    saved = tempfile.mkdtemp(dir=folder)
+    dataset.save(saved)
+    return Dataset.load(saved)
+
+
 def stages(lines: Path) -> dict[str, Build]:
+    sequences = numbers(SEQUENCES).map(lambda x: tf.range(x * 7 % 64 + 1)).cache()
+    on_disk = sequences.cache(str(lines.parent / "tf-cache"))
+    columns = [tf.constant([], dtype) for dtype in (tf.int64, tf.float32, tf.string)]
+    on_disk.reduce(0, lambda count, _: count + 1)
+
+    def rounds(count: int) -> Any:
+        return sequences.repeat(count // SEQUENCES)
+
     return {
         "range.map.filter.batch": lambda n: (
             numbers(n).map(lambda x: 3 * x).filter(lambda x: x % 2 == 0).batch(1024)
@@ -72,20 +95,46 @@ def stages(lines: Path) -> dict[str, Build]:
             lambda x: tf.cast(x % 4 == 0, tf.int32), [0.5, 0.5], seed=1
         ),
         "batch": lambda n: numbers(n).batch(256),
+        "window": lambda n: numbers(n).window(4, 1),
+        "group_by_window": lambda n: numbers(n).group_by_window(
+            lambda x: x % 8, lambda _, group: group.batch(64), 64
+        ),
+        "from_tensor_slices": lambda n: Dataset.from_tensor_slices(rows(1000)).repeat(n // 1000),
+        "unbatch": lambda n: batches(n).unbatch(),
+        "rebatch": lambda n: batches(n).rebatch(64),
+        "cache": rounds,
+        "padded_batch": lambda n: rounds(n).padded_batch(64),
+        "ragged_batch": lambda n: rounds(n).ragged_batch(64),
+        "sparse_batch": lambda n: rounds(n).sparse_batch(64, [None]),
+        "bucket_by_sequence_length": lambda n: rounds(n).bucket_by_sequence_length(
+            lambda tokens: tf.shape(tokens)[0], [16, 32, 48], [64] * 4
+        ),
+        # tf.data has no packing. This, its usual stand-in, gives no segments and cuts sequences.
+        "pack": lambda n: rounds(n).unbatch().batch(512),
+        "cache_on_disk": lambda n: on_disk.repeat(n // SEQUENCES),
+        "save and load": lambda n: saved_and_loaded(rounds(n), lines.parent),
+        "decode_csv": lambda n: (
+            tf.data.TextLineDataset(str(lines))
+            .repeat()
+            .take(n)
+            .batch(256)
+            .map(lambda text: tf.io.decode_csv(text, columns), tf.data.AUTOTUNE)
+        ),
     }
 
 
-def seconds_each(build: Build) -> float:
-    """The median of three runs, each long enough to time."""
+def seconds_each(build: Build, is_eager: bool) -> float:
+    """The median of three runs, each long enough to time. Only eager building counts."""
 
     def seconds(count: int) -> float:
+        began = time.perf_counter()
         # `skip` alone would be passed down to stages that can skip without working.
         elements = iter(build(count).ignore_errors().skip(2**31 - 1))
-        began = time.perf_counter()
+        building = time.perf_counter() - began
         next(elements, None)
-        return time.perf_counter() - began
+        return time.perf_counter() - began - (0 if is_eager else building)
 
-    count = 1000
+    count = SEQUENCES
     while seconds(count) < LONG_ENOUGH:
         count *= 3
     return statistics.median(seconds(count) for _ in range(3)) / count
@@ -99,7 +148,7 @@ def main() -> None:
         lines = Path(folder) / "lines.csv"
         lines.write_text("".join(f"{n},{n / 7:.4f},word{n % 1000}\n" for n in range(LINES)))
         ours, builds = run(PROGRAM, folder, *words), stages(lines)
-        theirs = {name: seconds_each(builds[name]) for name in ours}
+        theirs = {name: seconds_each(builds[name], is_eager="save" in name) for name in ours}
     print_row(["Stage", "tf.data, ns", "feedrace, ns", "Ratio"])
     print_row(["---"] + ["---:"] * 3)
     for name in sorted(ours, key=lambda name: theirs[name] / ours[name]):

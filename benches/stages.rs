@@ -7,9 +7,10 @@ use std::hint::black_box;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
-use feedrace::BoxError;
 use feedrace::prelude::*;
+use feedrace::{BoxError, Buckets, Csv, Packing, Padding, Windowing};
 
+const SEQUENCES: i64 = 5000;
 const LONG_ENOUGH: Duration = Duration::from_millis(100);
 
 /// Reads a pipeline over about this many elements, and gives how many there were.
@@ -19,6 +20,22 @@ fn drained<'a, T: Send + 'static>(build: impl Fn(Dataset<i64>, i64) -> Dataset<T
     Box::new(move |len| {
         build(Dataset::range(0..len), len).reduce(len, |len, element| (black_box(element), len).1)
     })
+}
+
+fn rows(count: usize) -> Dense<i64> {
+    Dense::zeros([count, 16]).expect("the shape is small")
+}
+
+fn batches(rows_in_all: i64) -> Dataset<Dense<i64>> {
+    Dataset::from_tensors(rows(250)).repeat(rows_in_all as u64 / 250)
+}
+
+fn sequences() -> Dataset<Dense<i64>> {
+    Dataset::range(0..SEQUENCES).map(|n| Dense::from_iter(0..=n * 7 % 64)).cache()
+}
+
+fn rounds(sequences: Dataset<Dense<i64>>, len: i64) -> Dataset<Dense<i64>> {
+    sequences.repeat((len / SEQUENCES) as u64)
 }
 
 fn stages(folder: &Path) -> Vec<(&'static str, Run<'_>)> {
@@ -91,6 +108,53 @@ fn stages(folder: &Path) -> Vec<(&'static str, Run<'_>)> {
             }),
         ),
         ("batch", drained(|numbers, _| numbers.batch(256))),
+        ("window", drained(|numbers, _| numbers.window(Windowing::of(4).shift(1)))),
+        ("group_by_window", drained(|numbers, _| numbers.group_by_window(64, |n| Ok(n % 8)))),
+        (
+            "from_tensor_slices",
+            drained(|_, len| Dataset::from_tensor_slices(rows(1000)).repeat(len as u64 / 1000)),
+        ),
+        ("unbatch", drained(|_, len| batches(len).unbatch())),
+        ("rebatch", drained(|_, len| batches(len).rebatch(64))),
+        ("cache", drained(|_, len| rounds(sequences(), len))),
+        (
+            "padded_batch",
+            drained(|_, len| rounds(sequences(), len).padded_batch(64, Padding::new())),
+        ),
+        ("ragged_batch", drained(|_, len| rounds(sequences(), len).ragged_batch(64))),
+        ("sparse_batch", drained(|_, len| rounds(sequences(), len).sparse_batch(64, shape![_]))),
+        (
+            "bucket_by_sequence_length",
+            drained(|_, len| {
+                let buckets = Buckets::new([16, 32, 48], [64; 4]);
+                rounds(sequences(), len)
+                    .bucket_by_sequence_length(buckets, |tokens| Ok(tokens.len()))
+            }),
+        ),
+        ("pack", drained(|_, len| rounds(sequences(), len).pack(Packing::of("tokens", 512)))),
+        (
+            "cache_on_disk",
+            drained(move |_, len| rounds(sequences().cache_on_disk(folder.join("cache")), len)),
+        ),
+        (
+            "save and load",
+            Box::new(move |len| {
+                let saved = tempfile::tempdir_in(folder)?;
+                rounds(sequences(), len).save(saved.path().join("saved"))?;
+                Dataset::<Dense<i64>>::load(saved.path().join("saved"))?
+                    .reduce(0, |count, _| count + 1)
+            }),
+        ),
+        (
+            "decode_csv",
+            Box::new(move |_| {
+                let columns =
+                    Csv::new().column::<i64>("id").column::<f32>("share").column::<Bytes>("word");
+                let batches =
+                    Dataset::text_lines(folder.join("lines.csv")).decode_csv(columns).batch(256);
+                batches.reduce(0, |count, batch| count + batch.batch_size().unwrap_or(0) as i64)
+            }),
+        ),
     ]
 }
 

@@ -54,6 +54,9 @@ mod manual {
     struct Ranks;
     #[doc = include_str!("../docs/specs.md")]
     struct Specs;
+    #[cfg(feature = "cloud")]
+    #[doc = include_str!("../docs/storage.md")]
+    struct Storage;
     #[doc = include_str!("../docs/tensors.md")]
     struct Tensors;
 }

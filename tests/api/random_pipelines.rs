@@ -5,6 +5,7 @@ use std::task::{Context, Poll, ready};
 
 use feedrace::prelude::*;
 use feedrace::stage::{Cursor, Input, Pass, Plan, Polled, Position};
+use feedrace::{Buckets, Csv, Packing, Padding, Windowing};
 use proptest::collection::vec;
 use proptest::prelude::*;
 
@@ -22,6 +23,7 @@ enum Source {
     Random(u64),
     Permutation(u64),
     Generator(i64),
+    Slices(i64),
 }
 
 #[derive(Clone, Debug)]
@@ -45,6 +47,17 @@ enum Op {
     Shuffle(usize),
     Prefetch(usize),
     Even(usize),
+    Cache,
+    Window(Windowing),
+    Group(i64, usize),
+    Bucket(usize),
+    Pack(usize),
+    Pad(Batching),
+    Ragged(Batching),
+    Sparse(Batching),
+    Unbatch,
+    Rebatch(usize),
+    Csv(Batching),
     Batch(Batching),
     ParseBatch { batching: Batching, ignores: bool, is_fused: bool },
     Interleave(usize, usize, Vec<Op>),
@@ -57,12 +70,13 @@ enum Op {
 type Pipeline = (Source, Vec<Op>);
 
 fn source() -> impl Strategy<Value = Source> {
-    (0..6, 0..25_u64).prop_map(|(kind, len)| match kind {
+    (0..7, 0..25_u64).prop_map(|(kind, len)| match kind {
         0 => Source::Collection(len as i64),
         1 => Source::Range(len as i64),
         2 => Source::Counter(len),
         3 => Source::Random(len),
         4 => Source::Permutation(len),
+        5 => Source::Slices(len as i64),
         _ => Source::Generator(len as i64),
     })
 }
@@ -76,10 +90,19 @@ fn batching() -> impl Strategy<Value = Batching> + Clone {
 }
 
 fn simple_op() -> BoxedStrategy<Op> {
-    let plain =
-        [Op::Async, Op::Seeded, Op::Carry, Op::Scan, Op::Enumerate, Op::Unique, Op::Resample];
+    let plain = [
+        Op::Async,
+        Op::Seeded,
+        Op::Carry,
+        Op::Scan,
+        Op::Enumerate,
+        Op::Unique,
+        Op::Resample,
+        Op::Cache,
+        Op::Unbatch,
+    ];
     prop_oneof![
-        7 => prop::sample::select(plain.to_vec()),
+        9 => prop::sample::select(plain.to_vec()),
         3 => (2..9_i64).prop_map(Op::Fail),
         1 => (2..5_i64).prop_map(Op::Filter),
         1 => (0..30_u64).prop_map(Op::Take),
@@ -92,7 +115,12 @@ fn simple_op() -> BoxedStrategy<Op> {
         1 => (1..12_usize).prop_map(Op::Shuffle),
         1 => (0..3_usize).prop_map(Op::Prefetch),
         1 => (0..20_usize).prop_map(Op::Even),
-        1 => batching().prop_map(Op::Batch),
+        1 => (1..4_usize, 1..5_usize, 1..3_usize)
+            .prop_map(|(size, shift, stride)| Op::Window(Windowing::of(size).shift(shift).stride(stride))),
+        1 => (1..6_i64, 1..4_usize).prop_map(|(keys, size)| Op::Group(keys, size)),
+        3 => (0..3_usize, 1..4_usize).prop_map(|(kind, size)| [Op::Bucket, Op::Pack, Op::Rebatch][kind](size)),
+        4 => (0..5_usize, batching())
+            .prop_map(|(kind, batching)| [Op::Batch, Op::Pad, Op::Ragged, Op::Sparse, Op::Csv][kind](batching)),
         2 => (batching(), any::<(bool, bool)>())
             .prop_map(|(batching, (ignores, is_fused))| Op::ParseBatch { batching, ignores, is_fused }),
     ]
@@ -117,6 +145,10 @@ fn digest(numbers: &[i64]) -> i64 {
     numbers.iter().fold(1, |sum, n| (3 * sum + n) % 1009)
 }
 
+fn sum(tensor: Dense<i64>) -> i64 {
+    digest(tensor.as_slice())
+}
+
 /// `chunk_len` cuts the chunks after every stage.
 fn build((source, ops): &Pipeline, chunk_len: usize) -> Dataset<i64> {
     let source = match *source {
@@ -125,6 +157,7 @@ fn build((source, ops): &Pipeline, chunk_len: usize) -> Dataset<i64> {
         Source::Counter(len) => Dataset::counter(0, 2).take(len),
         Source::Random(len) => Dataset::random(1).map(|bits| bits % 50).take(len),
         Source::Permutation(len) => Dataset::permutation(len, 1),
+        Source::Slices(len) => Dataset::from_tensor_slices(Dense::from_iter(0..len)).map(sum),
         Source::Generator(len) => Dataset::from_generator(move || 0..len),
     };
     apply_all(source, ops, chunk_len)
@@ -140,6 +173,7 @@ fn apply_all(dataset: Dataset<i64>, ops: &[Op], chunk_len: usize) -> Dataset<i64
 
 fn apply(dataset: Dataset<i64>, op: Op, chunk_len: usize) -> Dataset<i64> {
     let other = |other| build(&other, chunk_len);
+    let rows = |dataset: Dataset<i64>| dataset.map(|n| Dense::from_iter(n..n + n % 5));
     match op {
         Op::Fail(k) => {
             dataset.try_map(move |n| if n % k == 1 { Err(format!("{n}")) } else { Ok(n) })
@@ -166,7 +200,33 @@ fn apply(dataset: Dataset<i64>, op: Op, chunk_len: usize) -> Dataset<i64> {
         Op::Shuffle(size) => dataset.shuffle(size, 3),
         Op::Prefetch(size) => dataset.prefetch(size),
         Op::Even(steps) => dataset.even(steps),
-        Op::Batch(batching) => dataset.batch(batching).map(|batch| digest(batch.as_slice())),
+        Op::Cache => dataset.cache(),
+        Op::Window(windowing) => dataset.window(windowing).map(|window| digest(&window)),
+        Op::Group(keys, size) => {
+            dataset.group_by_window(size, move |n| Ok(n % keys)).map(|(_, group)| digest(&group))
+        }
+        Op::Bucket(size) => rows(dataset)
+            .bucket_by_sequence_length(Buckets::new([2], [size, 2]), |row| Ok(row.len()))
+            .map(sum),
+        Op::Pack(open_rows) => rows(dataset)
+            .pack(Packing::of("x", 5).open_rows(open_rows))
+            .try_map(|mut row| row.take("x")?.into_dense().map(sum)),
+        Op::Pad(batching) => rows(dataset).padded_batch(batching, Padding::new()).map(sum),
+        Op::Ragged(batching) => {
+            rows(dataset).ragged_batch(batching).map(|batch| digest(batch.values()))
+        }
+        Op::Sparse(batching) => {
+            rows(dataset).sparse_batch(batching, shape![_]).map(|batch| digest(batch.values()))
+        }
+        Op::Unbatch => rows(dataset).unbatch().map(sum),
+        Op::Rebatch(size) => rows(dataset).rebatch([size, 3]).map(sum),
+        Op::Csv(batching) => {
+            let lines =
+                dataset.map(|n| if n % 7 == 3 { "x".into() } else { Bytes::from(n.to_string()) });
+            let batches = lines.decode_csv(Csv::new().column::<i64>("n")).batch(batching);
+            batches.try_map(|mut batch| batch.take("n")?.into_dense().map(sum))
+        }
+        Op::Batch(batching) => dataset.batch(batching).map(sum),
         Op::ParseBatch { batching, ignores, is_fused } => {
             let parsed =
                 dataset.map(|n| if n % 7 == 3 { misfit() } else { record(n, 0) }).parse(spec());
@@ -214,7 +274,7 @@ fn read(dataset: Dataset<i64>, threads: usize) -> (Vec<Result<i64, String>>, Str
 }
 
 proptest! {
-    #![proptest_config(seeded(600))]
+    #![proptest_config(seeded(1000))]
 
     #[test]
     fn threads_chunks_and_resuming_change_nothing(
@@ -235,7 +295,7 @@ proptest! {
         assert_resumes_everywhere(|| dataset(chunk_len).take(MOST_ELEMENTS));
 
         // A claim holds unless elements fail, or `even` has none at all to repeat.
-        let may_differ = ["Fail", "Parse", "Choose", "Even"].iter().any(|op| format!("{pipeline:?}").contains(op));
+        let may_differ = ["Fail", "Parse", "Csv", "Choose", "Even"].iter().any(|op| format!("{pipeline:?}").contains(op));
         if let Some(len) = dataset(whole).cardinality().finite().filter(|_| !may_differ) {
             prop_assert_eq!(expected.0.len() as u64, len.min(MOST_ELEMENTS));
         }

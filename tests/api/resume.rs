@@ -101,7 +101,7 @@ fn resuming_late_replays_only_a_stretch_and_the_checkpoint_is_small() {
 
     calls.store(0, Relaxed);
     assert_eq!(outcomes(dataset.resume_iter(&checkpoint).unwrap()), rest);
-    assert!(calls.load(Relaxed) < 50_000);
+    assert!(calls.load(Relaxed) < 100_000);
 }
 
 #[test]

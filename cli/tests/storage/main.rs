@@ -83,13 +83,13 @@ fn folders_globs_and_shards_follow_the_local_rules() {
 
 #[test]
 fn a_write_is_in_parts_and_appears_only_when_finished() {
-    let url = format!("{}/large", bucket("writes"));
-    let mut writer = RecordWriter::create(&url).unwrap();
+    let url = &format!("{}/large", bucket("writes"));
+    let mut writer = RecordWriter::create(url).unwrap();
     (0..20_u8).for_each(|id| writer.write(vec![id; 1 << 20]).unwrap());
-    assert!(!storage::exists(&url).unwrap());
+    assert!(!storage::exists(url).unwrap());
     writer.finish().unwrap();
-    assert!(Dataset::tfrecord(&url).iter().map(|record| record.unwrap()[99]).eq(0..20));
-    assert!(RecordWriter::create(&url).unwrap_err().message().contains("exists"));
+    assert!(Dataset::tfrecord(url).iter().map(|record| record.unwrap()[99]).eq(0..20));
+    assert!(RecordWriter::create(url).unwrap_err().message().contains("exists"));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! A real S3 server on loopback: SeaweedFS, which `scripts/s3-env` puts on the path.
 
+use std::io::Write;
 use std::net::{TcpListener, TcpStream};
 use std::process::{Child, Command, Stdio};
 use std::sync::LazyLock;
@@ -18,17 +19,28 @@ weed server -dir=. -s3.config=s3.json "$@" > log 2>&1 & read -r _; kill -9 $!; r
 
 struct Server {
     port: u16,
+    filer_port: u16,
     _shell: Child,
 }
 
+static SERVER: LazyLock<Server> = LazyLock::new(start);
+
 /// The server's port. It starts on first use.
 pub(crate) fn port() -> u16 {
-    static SERVER: LazyLock<Server> = LazyLock::new(start);
     SERVER.port
+}
+
+/// To SeaweedFS, a bucket is a folder of its filer.
+fn create_bucket(name: &str) {
+    let mut filer = TcpStream::connect(("127.0.0.1", SERVER.filer_port)).unwrap();
+    write!(filer, "POST /buckets/{name}/ HTTP/1.0\r\nContent-Length: 0\r\n\r\n").unwrap();
+    let response = std::io::read_to_string(filer).unwrap();
+    assert!(response.contains(" 201 ") || response.contains("exists"), "{response}");
 }
 
 /// Points a bucket at the server, or at a proxy before it, and gives its URL.
 pub(crate) fn bucket_at(port: u16, name: &str, more: &[(&str, &str)]) -> String {
+    create_bucket(name);
     let (url, endpoint) = (format!("s3://{name}"), format!("http://127.0.0.1:{port}"));
     let options = [
         ("endpoint", &*endpoint),
@@ -75,8 +87,12 @@ fn start() -> Server {
         .stdout(Stdio::null())
         .stderr(Stdio::null())
         .spawn();
-    let (server, began) = (Server { port: ports[6], _shell: shell.unwrap() }, Instant::now());
-    while TcpStream::connect(("127.0.0.1", server.port)).is_err() {
+    let (server, began) =
+        (Server { port: ports[6], filer_port: ports[4], _shell: shell.unwrap() }, Instant::now());
+    while [server.port, server.filer_port]
+        .iter()
+        .any(|&port| TcpStream::connect(("127.0.0.1", port)).is_err())
+    {
         assert!(began.elapsed() < Duration::from_secs(120), "the S3 server has not started");
         std::thread::sleep(Duration::from_millis(50));
     }
