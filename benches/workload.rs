@@ -10,6 +10,7 @@ use std::hint::black_box;
 use std::path::Path;
 use std::time::Instant;
 
+use feedrace::image::{Crop, Decoder, Recipe};
 use feedrace::prelude::*;
 use feedrace::{BoxError, Buffer, ByteStrings, Element, Typed, Value};
 use flate2::Crc;
@@ -35,6 +36,16 @@ fn main() -> Result<(), BoxError> {
             returns::discounted_returns(episode.dense("reward")?, scope)
         });
         returns.ragged_batch(batch).map(|returns| Features::new().with("returns", returns))
+    } else if folder.ends_with("images") {
+        let decoder = Decoder::new().channels(3);
+        // The two libraries draw different crops, so a digest is of whole images.
+        let recipe = match mode.as_str() {
+            "digest" => Recipe::from(decoder),
+            _ => {
+                Recipe::from(decoder).crop(Crop::random_resized()).resize([224, 224]).random_flip()
+            }
+        };
+        parsed.decode_images("image", recipe, 1).batch(batch)
     } else {
         parsed.batch(batch)
     };
@@ -64,6 +75,9 @@ fn digest(prefix: &str, features: &Features, sums: &mut BTreeMap<String, Crc>) {
                 match tensor {
                     Tensor::Int64(tensor) => add_tensor(crc, tensor, add_ints),
                     Tensor::Float32(tensor) => add_tensor(crc, tensor, add_floats),
+                    Tensor::UInt8(tensor) => {
+                        add_tensor(crc, tensor, |crc, bytes| crc.update(bytes))
+                    }
                     Tensor::Bytes(tensor) => add_tensor(crc, tensor, add_strings),
                     other => unreachable!("no workload has {}", other.dtype()),
                 }

@@ -1,16 +1,28 @@
 //! Encoded images to tensors.
 
-use std::collections::HashMap;
-use std::collections::hash_map::Entry;
-
-use super::frames::{Encoded, in_frame};
-use super::{Format, Header, Sample, Window, jpeg, png};
-use crate::{Buffer, Bytes, Dense, Result, element_count, ensure, error};
+use super::sample::as_type;
+use super::{Draw, Format, Header, Recipe, Sample, Window, jpeg, png};
+use crate::{Buffer, Bytes, Dense, Result, element_count, ensure};
 
 /// The most pixels that an image may have, unless [`Decoder::max_pixels`] allows more.
 pub const MAX_PIXELS: usize = 1 << 27;
 
 /// Decodes JPEG and PNG to tensors of shape `[height, width, channels]`.
+///
+/// ```
+/// use feedrace::image::{Decoder, encode_png};
+/// use feedrace::prelude::*;
+///
+/// let png = encode_png(&Dense::<u8>::new([2, 2, 1], [1, 2, 3, 4])?)?;
+/// assert_eq!(Decoder::new().channels(3).decode::<u8>(&png)?.shape(), [2, 2, 3]);
+/// assert_eq!(Decoder::new().decode_window::<u8>(&png, [1, 0, 1, 2])?.as_slice(), [3, 4]);
+///
+/// let frames = Dense::<Bytes>::vector([&png[..], b"", &png[..]]);
+/// let frames = Decoder::new().empty_as_zeros().decode_all::<u8>(&frames)?;
+/// assert_eq!(frames.as_slice(), [1, 2, 3, 4, 0, 0, 0, 0, 1, 2, 3, 4]);
+/// assert_eq!(Decoder::new().max_pixels(3).decode::<u8>(&png).unwrap_err().kind(), ErrorKind::Limit);
+/// # Result::<()>::Ok(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Decoder {
@@ -81,57 +93,25 @@ impl Decoder {
     ///
     /// An image that appears several times is decoded once.
     pub fn decode_all<T: Sample>(&self, encoded: &Dense<Bytes>) -> Result<Dense<T>> {
-        let frames = || encoded.values().iter().enumerate();
-        let shape = match frames().find(|(_, frame)| !self.is_padding(frame)) {
-            Some((index, frame)) => {
-                self.open(frame).map_err(in_frame(index, encoded.len()))?.header.shape()
-            }
-            None => self.shape_of_padding()?,
-        };
-        let all = [encoded.shape(), &shape].concat();
-        let mut samples = Buffer::<T>::stale(element_count(&all)?);
-        let len = element_count(&shape)?;
-        let mut decoded = HashMap::new();
-        for (index, frame) in frames() {
-            let place = index * len..(index + 1) * len;
-            match decoded.entry(Encoded(frame)) {
-                _ if self.is_padding(frame) => samples[place].fill(T::default()),
-                Entry::Occupied(earlier) => {
-                    samples.copy_within(*earlier.get()..earlier.get() + len, place.start);
-                }
-                Entry::Vacant(entry) => {
-                    entry.insert(place.start);
-                    self.decode_into(frame, shape, &mut samples[place])
-                        .map_err(in_frame(index, encoded.len()))?;
-                }
-            }
-        }
-        Dense::new(all, samples)
+        Recipe::from(*self).dtype(T::DTYPE).decode(encoded, Draw::default)?.into_dense()
     }
 
-    fn decode_into<T: Sample>(&self, frame: &[u8], shape: [usize; 3], out: &mut [T]) -> Result<()> {
-        let image = self.open(frame)?;
-        let found = image.header.shape();
-        ensure!(found == shape, WrongShape, "expected an image of {shape:?}, found {found:?}");
-        image.decode_into(Window::whole(image.header.size()), out)
+    pub(super) fn check(&self) -> Result<()> {
+        let channels = self.channels.unwrap_or_default();
+        ensure!(channels <= 4, InvalidArgument, "an image has up to 4 channels, not {channels}");
+        Ok(())
     }
 
     pub(super) fn is_padding(&self, frame: &[u8]) -> bool {
         self.empty_as_zeros && frame.is_empty()
     }
 
-    fn shape_of_padding(&self) -> Result<[usize; 3]> {
-        let shape = self.size.zip(self.channels).map(|([rows, columns], n)| [rows, columns, n]);
-        shape
-            .ok_or_else(|| error!(WrongShape, "with no image, the size and channels must be given"))
-    }
-
     /// Reads and checks the header.
     pub(super) fn open<'a>(&self, encoded: &'a [u8]) -> Result<Opened<'a>> {
+        self.check()?;
         let mut header = Header::read(encoded)?;
         let Header { format, height, width, .. } = header;
         header.channels = self.channels.unwrap_or(header.channels);
-        ensure!(header.channels <= 4, InvalidArgument, "an image has at most 4 channels");
         ensure!(
             height.saturating_mul(width) <= self.max_pixels,
             Limit,
@@ -171,7 +151,7 @@ impl Opened<'_> {
         if format == Format::Png {
             return png::decode(self.encoded, window, channels, out);
         }
-        if let Some(bytes) = T::as_bytes(out) {
+        if let Some(bytes) = as_type::<u8, T>(out) {
             return jpeg::decode(self.encoded, window, channels, bytes);
         }
         let mut bytes = Buffer::stale(out.len());

@@ -43,6 +43,14 @@ impl fmt::Display for Format {
 }
 
 /// The format and shape of an encoded image, read without decoding a pixel.
+///
+/// ```
+/// use feedrace::image::{Format, Header, encode_png};
+///
+/// let header = Header::read(&encode_png(&feedrace::Dense::<u16>::zeros([4, 6, 1])?)?)?;
+/// assert_eq!((header.format, header.shape(), header.bits), (Format::Png, [4, 6, 1], 16));
+/// # feedrace::Result::<()>::Ok(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Header {

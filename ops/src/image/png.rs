@@ -4,8 +4,9 @@ use std::io::Cursor;
 
 use png::{BitDepth, ColorType, DecodingError, Info, Limits, Reader, Transformations};
 
+use super::sample::as_type;
 use super::{Format, Header, Sample, Window};
-use crate::{Buffer, Error, Result, ensure, error};
+use crate::{Buffer, Bytes, Dense, Error, Result, ensure, error};
 
 /// What the decoder may allocate for rows and metadata.
 const WORKING_BYTES: usize = 64 << 20;
@@ -82,6 +83,37 @@ pub(super) fn decode<T: Sample>(
     Ok(())
 }
 
+/// Encodes an image of shape `[height, width, channels]`, with up to four channels, without loss.
+///
+/// ```
+/// use feedrace::image::{Decoder, encode_png};
+///
+/// let depths = feedrace::Dense::<u16>::new([1, 2, 1], [500, 40_000])?;
+/// assert_eq!(Decoder::new().decode::<u16>(&encode_png(&depths)?)?, depths);
+/// # feedrace::Result::<()>::Ok(())
+/// ```
+pub fn encode_png<T: Sample>(image: &Dense<T>) -> Result<Bytes> {
+    use ColorType::{Grayscale, GrayscaleAlpha, Rgb, Rgba};
+    const LONGEST: usize = i32::MAX as usize;
+    let &[height @ 1..=LONGEST, width @ 1..=LONGEST, channels @ 1..=4] = image.shape() else {
+        return Err(error!(
+            WrongShape,
+            "expected [height, width, 1 to 4], found {:?}",
+            image.shape()
+        ));
+    };
+    let big_endian =
+        |&sample: &T| (sample.into() as u16).to_be_bytes().into_iter().skip(2 - size_of::<T>());
+    let samples: Vec<u8> = image.as_slice().iter().flat_map(big_endian).collect();
+    let mut encoded = Vec::new();
+    let mut encoder = png::Encoder::new(&mut encoded, width as u32, height as u32);
+    encoder.set_color([Grayscale, GrayscaleAlpha, Rgb, Rgba][channels - 1]);
+    encoder.set_depth(if size_of::<T>() == 1 { BitDepth::Eight } else { BitDepth::Sixteen });
+    let written = encoder.write_header().and_then(|mut writer| writer.write_image_data(&samples));
+    written.map_err(|fault| error!(InvalidArgument, "cannot encode a PNG: {fault}"))?;
+    Ok(encoded.into())
+}
+
 fn open(encoded: &[u8], transformations: Transformations) -> Result<Png<'_>> {
     let limits = Limits { bytes: WORKING_BYTES };
     let mut decoder = png::Decoder::new_with_limits(Cursor::new(encoded), limits);
@@ -133,7 +165,7 @@ impl Conversion {
             return;
         }
         let row = &row[window.left * from * bits / 8..][..window.width * from * bits / 8];
-        match T::as_bytes(out) {
+        match as_type::<u8, T>(out) {
             Some(out) if bits == 8 && from == to => out.copy_from_slice(row),
             _ if bits == 8 => self.convert(row, |&byte| widen(byte), out),
             _ => self.convert(row.as_chunks().0, |&pair| u16::from_be_bytes(pair), out),

@@ -44,14 +44,24 @@ impl<T: Send + 'static> Dataset<T> {
         seed: u64,
         f: impl Fn(T, &mut Random) -> Result<U, E> + Send + Sync + 'static,
     ) -> Dataset<U> {
-        let key = self.outline.random_key("map_seeded", seed);
+        self.seeded("map_seeded", seed, move |element, random| {
+            f(element, random).map_err(Error::user)
+        })
+    }
+
+    /// Adds a stage of this `kind`, which draws as [`map_seeded`](Self::map_seeded) does.
+    pub(super) fn seeded<U: Send + 'static>(
+        self,
+        kind: &str,
+        seed: u64,
+        f: impl Fn(T, &mut Random) -> Result<U> + Send + Sync + 'static,
+    ) -> Dataset<U> {
+        let key = self.outline.random_key(kind, seed);
         let draw = move |key, (number, element): (i64, T)| {
-            f(element, &mut Random::keyed(mix(key, number as u64))).map_err(Error::user)
+            f(element, &mut Random::keyed(mix(key, number as u64)))
         };
         self.unlisted(None, |input| InOrder::new(input, Numbering(0)))
-            .mapping(format!("map_seeded({seed})"), |input| {
-                KeyedMap::new(input, key, Pass::key, draw)
-            })
+            .mapping(format!("{kind}({seed})"), |input| KeyedMap::new(input, key, Pass::key, draw))
             .counting_epochs()
     }
 }

@@ -3,6 +3,8 @@
 mod batch;
 mod batchable;
 mod concatenate;
+#[cfg(feature = "images")]
+mod decode_images;
 mod ensure_spec;
 mod enumerate;
 mod filter;
