@@ -6,6 +6,8 @@ mod bucket;
 mod concatenate;
 mod convert;
 mod decode_csv;
+#[cfg(feature = "images")]
+mod decode_images;
 mod decode_tfds_images;
 mod ensure_spec;
 mod enumerate;
