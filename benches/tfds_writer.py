@@ -20,7 +20,7 @@ def write(
     configs: Iterable[str] = (),
     ordered: bool = False,
 ) -> Path:
-    """Writes version 1.0.0 of the dataset `made`, in its first configuration, and gives its folder."""
+    """Writes the dataset `made:1.0.0`, in its first configuration. Gives the folder."""
 
     class Made(tfds.core.GeneratorBasedBuilder, skip_registration=True):  # type: ignore[call-arg]
         name = "made"
@@ -29,7 +29,9 @@ def write(
 
         def _info(self) -> Any:
             described = tfds.features.FeaturesDict(features)
-            return tfds.core.DatasetInfo(builder=self, features=described, disable_shuffling=ordered)
+            return tfds.core.DatasetInfo(
+                builder=self, features=described, disable_shuffling=ordered
+            )
 
         def _split_generators(self, _: Any) -> dict[str, Any]:
             return {name: self._generate_examples(examples) for name, examples in splits.items()}

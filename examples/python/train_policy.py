@@ -1,4 +1,4 @@
-"""Clone a robot's behaviour with PyTorch, from a weighted mix of RLDS folders, alone or under torchrun.
+"""Train a PyTorch policy on a weighted mix of RLDS folders, alone or under torchrun.
 
 The policy sees the last two camera frames and states, and predicts the next four actions. The
 folders must agree on the shapes of those.

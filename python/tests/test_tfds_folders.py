@@ -24,7 +24,9 @@ def test_a_pickled_pipeline_resumes_with_the_same_batches():
     dataset = steps.shuffle(8).batch(4).decode_tfds_images(reach)
     batches = iter(dataset)
     first = next(batches)
-    assert (first["observation"]["image"][..., 0, 0, 0] == 200 * first["masks"]["observation"]).all()
+    assert (
+        first["observation"]["image"][..., 0, 0, 0] == 200 * first["masks"]["observation"]
+    ).all()
     resumed = pickle.loads(pickle.dumps(dataset)).resume(batches.checkpoint())
     rest = [plain(batch) for batch in batches]
     assert len(rest) == 7
