@@ -237,7 +237,7 @@ class RaggedTensor:
         return rows
 
     def to_tensor(
-        self, default_value: TensorLike = None, shape: Sequence[int | None] | None = None
+        self, default_value: TensorLike = None, *, shape: Sequence[int | None] | None = None
     ) -> Any:
         """A padded array; see `feedrace.to_dense`."""
         return _apply("to_dense", self, default_value, shape)

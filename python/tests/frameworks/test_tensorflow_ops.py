@@ -20,7 +20,7 @@ def parsed(lib):
     features = {
         "id": lib.io.FixedLenFeature([], lib.int64),
         "name": lib.io.FixedLenFeature((), lib.string, "none"),
-        "steps": lib.io.VarLenFeature(lib.int64),
+        "absent": lib.io.VarLenFeature(lib.int64),
         "rows": lib.io.RaggedFeature(lib.int64, "steps"),
     }
     records = lib.data.Dataset.list_files("ids", shuffle=False).interleave(lib.data.TFRecordDataset)
@@ -40,7 +40,7 @@ PROGRAMS = [
     lambda lib: lib.RaggedTensor.from_tensor([[1, 0], [0, 2]], padding=0),
     lambda lib: lib.RaggedTensor.from_tensor([[1, 0], [0, 2]], lengths=[0, 1]),
     lambda lib: lib.RaggedTensor.from_sparse(ragged(lib).to_sparse()),
-    lambda lib: ragged(lib).to_tensor(9, [None, 4]),
+    lambda lib: ragged(lib).to_tensor(9, shape=[None, 4]),
     lambda lib: ragged(lib).merge_dims(0, 1),
     lambda lib: ragged(lib)[1:, -2:],
     lambda lib: lib.concat([ragged(lib), ragged(lib)], 1),
