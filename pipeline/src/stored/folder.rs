@@ -4,13 +4,14 @@ use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
+use feedrace_io::storage::is_url;
 use feedrace_io::{Compression, Draft, RecordWriter};
 use feedrace_ops::{Bytes, ElementSpec, Error, Result, Savable, ensure, error};
 use serde::{Deserialize, Serialize};
 
 use super::record;
 use crate::Dataset;
-use crate::sources::{Size, Summary};
+use crate::sources::Summary;
 use crate::stage::Origin;
 
 const VERSION: u32 = 1;
@@ -80,12 +81,20 @@ impl Folder {
         error.into().in_file(self.0.display())
     }
 
+    fn check_local(&self) -> Result<()> {
+        let refusal =
+            || self.blame(error!(InvalidArgument, "datasets are kept in local folders only"));
+        if is_url(&self.0) { Err(refusal()) } else { Ok(()) }
+    }
+
     pub(super) fn is_complete(&self) -> Result<bool> {
+        self.check_local()?;
         self.0.join(MANIFEST).try_exists().map_err(|error| self.blame(error))
     }
 
     /// The manifest, if the folder is complete.
     pub(super) fn manifest(&self) -> Result<Option<Manifest>> {
+        self.check_local()?;
         match fs::read(self.0.join(MANIFEST)) {
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
             json => json.map_err(Error::from).and_then(|json| self.check(&json)).map(Some),
@@ -103,7 +112,7 @@ impl Folder {
         ensure!(version == VERSION, Malformed, "format version {version} needs a newer feedrace");
         let manifest: Manifest = serde_json::from_slice(json).map_err(malformed)?;
         ensure!(
-            Size::of(&self.0.join(ELEMENTS)) == Size::Bytes(manifest.bytes),
+            self.0.join(ELEMENTS).metadata().is_ok_and(|found| found.len() == manifest.bytes),
             Truncated,
             "{ELEMENTS} is missing, or does not have the {} bytes that were written",
             manifest.bytes
