@@ -62,7 +62,12 @@ impl Stream {
             return Ok(Ok(element.transpose()?));
         }
         let waker = Waker::from(self.signal.clone());
-        match self.with(|elements| (*lock(&self.signal.wakes), poll(elements, &waker)))? {
+        let wakes_and_poll = |elements: &mut _| {
+            // A poll may wake at once, so the count is unlocked first.
+            let wakes = *lock(&self.signal.wakes);
+            (wakes, poll(elements, &waker))
+        };
+        match self.with(wakes_and_poll)? {
             (_, Poll::Ready(element)) => Ok(Ok(element.transpose()?)),
             (wakes, Poll::Pending) => Ok(Err(wakes)),
         }

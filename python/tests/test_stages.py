@@ -1,6 +1,7 @@
 """Each stage gives the same elements, in whichever form the next one asks for them."""
 
 import pickle
+import time
 
 import numpy as np
 import pytest
@@ -50,6 +51,11 @@ def test_parse_and_batch_stay_fused(skips):
     assert sorted(ids_of(batches)) == list(range(9))
     assert "parse + batch" in [stage["name"] for stage in batches.profile().stages]
     assert batches.profile().verdict in str(batches.profile())
+
+
+def test_a_consumer_that_never_has_to_wait_gets_everything():
+    blocks = fr.Dataset.from_tensors(np.zeros(1 << 20, np.uint8)).repeat(200)
+    assert len([time.sleep(0.003) for _ in blocks]) == 200
 
 
 def test_a_pipeline_pickles_as_its_calls():
