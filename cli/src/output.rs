@@ -1,7 +1,6 @@
 //! Results to stdout, failures to stderr, and the exit status.
 
 use std::io::{self, Write};
-use std::process::ExitCode;
 
 use feedrace::{Error, ErrorKind};
 
@@ -26,12 +25,12 @@ impl From<io::Error> for Failure {
     }
 }
 
-pub(crate) fn conclude(outcome: Result<(), Failure>) -> ExitCode {
+pub(crate) fn conclude(outcome: Result<(), Failure>) -> u8 {
     let (status, message) = match outcome {
-        Ok(()) => return ExitCode::SUCCESS,
+        Ok(()) => return 0,
         // The reader has seen enough, as `head` does.
         Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => {
-            return ExitCode::SUCCESS;
+            return 0;
         }
         Err(Failure::Output(error)) => (1, format!("cannot write the output: {error}")),
         Err(Failure::Data(error)) => (1, error.to_string()),
@@ -39,5 +38,5 @@ pub(crate) fn conclude(outcome: Result<(), Failure>) -> ExitCode {
     };
     // If stderr is closed too, the status is all that is left to say it.
     _ = writeln!(io::stderr(), "feedrace: {message}");
-    ExitCode::from(status)
+    status
 }

@@ -58,6 +58,11 @@ mod _native {
         writer::{Writer, serialize_example, serialize_sequence_example},
     };
 
+    #[pyo3::pyfunction]
+    fn run_command(py: pyo3::Python<'_>, arguments: Vec<std::ffi::OsString>) -> u8 {
+        py.detach(|| feedrace_cli::run(arguments))
+    }
+
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }
