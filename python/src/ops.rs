@@ -57,32 +57,50 @@ pub(crate) fn op(name: &str, arguments: &Bound<'_, PyTuple>) -> Result<Op, Failu
         "identity"() |x| x,
         "cast"(dtype: DType) |x| x.cast(dtype)?,
         "reshape"(shape: Vec<isize>) |x| with_typed!(x, x => reshape(x, &shape)?),
-        "pad"(paddings: Vec<[usize; 2]>, value: Filler) |x| each!(x.dense => x.pad(&paddings, &value.like(&x)?[0])?),
+        "pad"(paddings: Vec<[usize; 2]>, value: Filler) |x| {
+            each!(x.dense => x.pad(&paddings, &value.like(&x)?[0])?)
+        },
         "gather"(indices: Indices, axis: isize) |x| each!(x.dense => x.gather(&indices.0, axis)?),
         "one_hot"(depth: usize, dtype: DType) |x| {
             let Indices(classes) = Indices::cast(&x)?;
             numeric!(dtype, T => classes.one_hot::<T>(depth)?)
         },
-        "bucketize"(boundaries: Vec<f32>) |x| numeric!(x.dtype(), T => per_value(x, |x: &Dense<T>| x.bucketize(&boundaries))?),
+        "bucketize"(boundaries: Vec<f32>) |x| {
+            numeric!(x.dtype(), T => per_value(x, |x: &Dense<T>| x.bucketize(&boundaries))?)
+        },
         "decode_raw"(dtype: DType, is_little: bool) |x| {
             x.decode_raw(dtype, if is_little { ByteOrder::Little } else { ByteOrder::Big })?
         },
         "serialize_tensor"() |x| Dense::scalar(x.to_proto()?),
         "parse_tensor"(dtype: DType) |x| parse_tensor(x.dense()?, dtype)?,
-        "split"(separator: Vec<u8>, most: Option<usize>) |x| x.dense::<Bytes>()?.split(&separator, most)?,
+        "split"(separator: Vec<u8>, most: Option<usize>) |x| {
+            x.dense::<Bytes>()?.split(&separator, most)?
+        },
         "to_number"(dtype: DType) |x| numeric!(dtype, T => per_value(x, Dense::to_number::<T>)?),
         "to_hash_bucket_fast"(buckets: u64) |x| per_value(x, |x| x.to_hash_bucket_fast(buckets))?,
         "fingerprint64"() |x| per_value(x, |x| Ok(x.fingerprint64()))?,
-        "to_dense"(value: Filler, shape: Option<Vec<Option<usize>>>) |x| with_typed!(x, x => to_dense(x, &value, shape.as_deref())?),
+        "to_dense"(value: Filler, shape: Option<Vec<Option<usize>>>) |x| {
+            with_typed!(x, x => to_dense(x, &value, shape.as_deref())?)
+        },
         "to_sparse"() |x| with_typed!(x, x => to_sparse(x)?),
         "reorder"() |x| each!(x.sparse => x.reorder()),
-        "from_row_lengths"(lengths: Indices) |x| each!(x.dense => Ragged::from_row_lengths(x, lengths.flat())?),
-        "from_value_rowids"(ids: Indices, rows: Option<usize>) |x| each!(x.dense => Ragged::from_value_rowids(x, ids.flat(), rows)?),
+        "from_row_lengths"(lengths: Indices) |x| {
+            each!(x.dense => Ragged::from_row_lengths(x, lengths.flat())?)
+        },
+        "from_value_rowids"(ids: Indices, rows: Option<usize>) |x| {
+            each!(x.dense => Ragged::from_value_rowids(x, ids.flat(), rows)?)
+        },
         "from_tensor"() |x| each!(x.dense => Ragged::from_dense(x)?),
-        "from_lengths"(lengths: Indices) |x| each!(x.dense => Ragged::from_dense_with_lengths(&x, lengths.flat())?),
-        "from_padded"(value: Filler) |x| each!(x.dense => Ragged::from_padded(&x, &value.like(&x)?[0])?),
+        "from_lengths"(lengths: Indices) |x| {
+            each!(x.dense => Ragged::from_dense_with_lengths(&x, lengths.flat())?)
+        },
+        "from_padded"(value: Filler) |x| {
+            each!(x.dense => Ragged::from_padded(&x, &value.like(&x)?[0])?)
+        },
         "from_sparse"() |x| each!(x.sparse => Ragged::from_sparse(x)?),
-        "slice_each_row"(start: isize, stop: isize) |x| each!(x.ragged => x.slice_each_row(start..stop)?),
+        "slice_each_row"(start: isize, stop: isize) |x| {
+            each!(x.ragged => x.slice_each_row(start..stop)?)
+        },
         "merge_dims"(outer: isize, inner: isize) |x| each!(x.ragged => x.merge_dims(outer, inner)?),
         "reduce_sum"() |x| numeric!(x.dtype(), T => x.ragged::<T>()?.reduce_sum()?),
         "reduce_mean"() |x| numeric!(x.dtype(), T => x.ragged::<T>()?.reduce_mean()?),

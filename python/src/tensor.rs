@@ -139,7 +139,9 @@ fn from_ragged(ragged: &Bound<'_, PyAny>) -> Result<Tensor, Failure> {
     let levels = ragged.getattr(intern!(py, "nested_row_splits"))?.try_iter()?;
     let splits = levels.map(level).collect::<Result<_, Failure>>()?;
     let flat = from_python(&ragged.getattr(intern!(py, "flat_values"))?)?;
-    with_typed!(flat, flat => Ok(Ragged::from_nested_row_splits(flat.into_dense()?, splits)?.into()))
+    with_typed!(flat, flat => {
+        Ok(Ragged::from_nested_row_splits(flat.into_dense()?, splits)?.into())
+    })
 }
 
 fn from_sparse(sparse: &Bound<'_, PyAny>) -> Result<Tensor, Failure> {

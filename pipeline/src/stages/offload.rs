@@ -23,9 +23,9 @@ const WORTH_WORKERS: Duration = Duration::from_micros(200);
 impl<T: Send + 'static> Dataset<T> {
     /// As [`map`](Self::map), for a function that must not run on the pool. `name` is its label.
     ///
-    /// A pass calls `hire` for each worker that it needs, up to `workers`; `Auto` is one, or as many
-    /// as the pool has threads while calls are slow. `hire` must not block. It hands the
-    /// [`Errands`] to a thread that works through them, each of which is sized to take `errand_time`.
+    /// A pass calls `hire` for each worker that it needs, up to `workers`; `Auto` is one, or as
+    /// many as the pool has threads while calls are slow. `hire` must not block. It hands the
+    /// [`Errands`] to a thread that works through them. Each is sized to take `errand_time`.
     ///
     /// ```
     /// use std::{thread, time::Duration};

@@ -29,8 +29,8 @@ impl<T: Send + 'static> Dataset<Option<T>> {
     /// ```
     /// use feedrace::prelude::*;
     ///
-    /// let digits = Dataset::from_iter("12b3".chars()).map(|c| c.to_digit(10)).until_none("digits");
-    /// assert_eq!(digits.iter().collect::<Result<Vec<_>>>()?, [1, 2]);
+    /// let digits = Dataset::from_iter("12b3".chars()).map(|c| c.to_digit(10));
+    /// assert_eq!(digits.until_none("digits").iter().collect::<Result<Vec<_>>>()?, [1, 2]);
     /// # Result::<()>::Ok(())
     /// ```
     pub fn until_none(self, label: &str) -> Dataset<T> {

@@ -73,7 +73,8 @@ pub(crate) fn decode_csv(
                 DType::Bytes => csv.column::<Bytes>(name)
             ),
             (_, Some(default)) => {
-                with_typed!(tensor::from_python(default)?, typed => csv.column_or(name, scalar(typed)?))
+                let default = tensor::from_python(default)?;
+                with_typed!(default, typed => csv.column_or(name, scalar(typed)?))
             }
             _ => csv.skip(1),
         };
