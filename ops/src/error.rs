@@ -1,8 +1,11 @@
 //! The one error type of every feedrace crate.
 
+use std::any::Any;
 use std::error::Error as StdError;
 use std::fmt;
 use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
 
 /// A result whose error defaults to [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
@@ -11,7 +14,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub type BoxError = Box<dyn StdError + Send + Sync>;
 
 /// What went wrong, for callers that handle faults differently.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum ErrorKind {
     /// The operating system could not open, read or write a file.
@@ -62,7 +65,7 @@ pub enum ErrorKind {
 ///
 /// A notice travels down a pipeline in its place among the elements, so that the report tells of
 /// exactly what the consumer has passed. Stages see notices; consumers never do.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Notice {
     /// This error was skipped.
     Skipped,
@@ -127,16 +130,25 @@ impl Error {
         }
     }
 
+    /// The error for a panic that has been caught.
+    #[cold]
+    pub fn of_panic(payload: &(dyn Any + Send)) -> Self {
+        let formatted = || payload.downcast_ref::<String>().map(String::as_str);
+        let message = payload.downcast_ref::<&str>().copied().or_else(formatted);
+        let message = message.unwrap_or("with a value that is not text");
+        Self::new(ErrorKind::Panic, format_args!("panicked: {message}"))
+    }
+
     fn caused_by(kind: ErrorKind, cause: BoxError) -> Self {
         let mut error = Self::new(kind, &cause);
         error.0.cause = Some(cause.into());
         error
     }
 
-    /// Sets the file or stream.
+    /// Sets the file or stream. A URL loses its credentials.
     #[must_use]
     pub fn in_file(mut self, file: impl fmt::Display) -> Self {
-        self.0.file = Some(file.to_string());
+        self.0.file = Some(without_credentials(&file.to_string()));
         self
     }
 
@@ -222,6 +234,22 @@ impl Error {
     pub fn cause(&self) -> Option<&(dyn StdError + Send + Sync + 'static)> {
         self.0.cause.as_deref()
     }
+}
+
+/// A name that is safe to show: for a URL, without its password and the query that may sign it.
+#[doc(hidden)]
+pub fn without_credentials(name: &str) -> String {
+    let Some((scheme, rest)) = name.split_once("://") else { return name.into() };
+    // In a bucket, a `?` is a wildcard.
+    let is_query = |&(_, query): &(&str, &str)| scheme.contains("http") || query.contains('=');
+    let rest = rest.split_once('?').filter(is_query).map_or(rest, |(before, _)| before);
+    // A secret key may hold a `/`, so the host is what follows the `@` after any `:`.
+    let has_user = |&(user, _): &(&str, &str)| {
+        let first = user.split('/').next().unwrap_or_default();
+        let is_port = |(_, port): (&str, &str)| port.parse::<u16>().is_ok();
+        first == user || first.rsplit_once(':').is_some_and(|parts| !is_port(parts))
+    };
+    format!("{scheme}://{}", rest.split_once('@').filter(has_user).map_or(rest, |(_, host)| host))
 }
 
 /// Names the feature at fault, unless a more deeply nested one has been.
