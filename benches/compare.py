@@ -18,7 +18,7 @@ HERE = Path(__file__).resolve().parent
 TARGET = Path(os.environ.get("CARGO_TARGET_DIR", HERE.parent / "target"))
 COMMAND = TARGET / "release" / "feedrace"
 LIBRARY = TARGET / "release" / "examples" / "workload"
-WORKLOADS = ("tabular", "tokens", "ragged", "sequence", "embeddings", "gzip", "loop")
+WORKLOADS = ("tabular", "tokens", "ragged", "sequence", "embeddings", "gzip", "loop", "images")
 PASSES = 5
 """Our passes take a fraction of a second, so a round has the median of several."""
 
@@ -66,6 +66,8 @@ def time_round(folder: Path, variant: str) -> Figures:
     """The records a second of every contender, and our time to the first batch."""
     facts = json.loads((folder / "workload.json").read_text())
     bench = [COMMAND, "bench", "--json", "--spec", folder / "spec.json", "--batch", facts["batch"]]
+    if folder.name == "images":
+        bench += ["--decode", "image", "--resize", "224x224", "--augment"]
     commands = {
         "feedrace": [*bench, folder],
         "library": [LIBRARY, "time", folder],

@@ -122,6 +122,19 @@ def rewards(rng: Generator) -> bytes:
     return example({"reward": floats(rng.normal(size=rng.integers(20, 201)))})
 
 
+def images(rng: Generator) -> bytes:
+    """A 500x375 JPEG with the falling spectrum of a photograph, and about its size in bytes."""
+    frequency = np.hypot(np.fft.fftfreq(375)[:, None], np.fft.rfftfreq(500)) + 0.002
+    noise = np.fft.rfft2(rng.normal(size=(4, 375, 500)))
+    fields = np.fft.irfft2(noise / frequency ** np.array([1.35, 1.6, 1.6, 2.5])[:, None, None])
+    luma, blue, red, busy = fields / fields.std(axis=(1, 2), keepdims=True)
+    # Some regions are smooth and others full of detail.
+    yuv = np.stack([0.5 + 0.2 * luma / (1 + np.exp(2 * busy)), 0.05 * blue, 0.05 * red], -1)
+    pixels = tf.image.convert_image_dtype(tf.image.yuv_to_rgb(yuv), tf.uint8, saturate=True)
+    jpeg = tf.io.encode_jpeg(pixels, quality=92).numpy()
+    return example({"image": blobs([jpeg]), "label": ints([rng.integers(1000)])})
+
+
 def step_feature(dtype: str, *shape: int) -> Json:
     return {"kind": "fixed_sequence", "dtype": dtype, "shape": list(shape), "allow_missing": False}
 
@@ -165,6 +178,7 @@ SEQUENCE = {
 }
 EMBEDDINGS = {"features": {"embedding": fixed("float32", 16384), "id": fixed("int64")}}
 REWARDS = {"features": {"reward": {"kind": "ragged", "dtype": "float32", "partitions": []}}}
+IMAGES = {"features": {"image": fixed("bytes"), "label": fixed("int64")}}
 
 WORKLOADS = {
     "tabular": Workload(tabular, TABULAR, 640_000, 20_000, 1024),
@@ -174,6 +188,7 @@ WORKLOADS = {
     "embeddings": Workload(embeddings, EMBEDDINGS, 16_000, 500, 64),
     "gzip": Workload(tabular, TABULAR, 320_000, 20_000, 1024, "GZIP"),
     "loop": Workload(rewards, REWARDS, 200_000, 20_000, 256),
+    "images": Workload(images, IMAGES, 4_096, 512, 64),
 }
 
 

@@ -7,6 +7,8 @@ mod combining;
 mod csv;
 mod examples;
 mod execution;
+#[cfg(feature = "images")]
+mod images;
 mod indexes;
 mod loops;
 mod oracle;

@@ -2,6 +2,8 @@
 
 mod dataset;
 mod framing;
+#[cfg(feature = "images")]
+mod images;
 mod loops;
 mod parse;
 mod tensor_json;
@@ -20,6 +22,8 @@ type Runner = fn(&Value);
 const RUNNERS: &[(&str, Runner)] = &[
     ("dataset", dataset::run),
     ("framing", framing::run),
+    #[cfg(feature = "images")]
+    ("images", images::run),
     ("loops", loops::run),
     ("parse", parse::run),
     ("tensors", tensors::run),

@@ -125,9 +125,12 @@ impl Decoder {
                 "expected an image of {rows}x{columns}, found {height}x{width}"
             );
         }
-        if format == Format::Png {
-            png::check_length(encoded, &header)?;
-        }
+        ensure!(
+            height * width / format.most_pixels_per_byte() <= encoded.len(),
+            BadImage,
+            "{} bytes are too few for a {format} of {height}x{width}",
+            encoded.len()
+        );
         Ok(Opened { encoded, header })
     }
 }

@@ -31,6 +31,16 @@ impl Format {
             _ => None,
         }
     }
+
+    /// What no valid file can exceed.
+    pub(super) fn most_pixels_per_byte(self) -> usize {
+        match self {
+            // A bit for each block, of which a unit of 32x32 pixels has four or more.
+            Self::Jpeg => 8 * 256,
+            // A bit for each pixel, at deflate's best ratio.
+            Self::Png => 8 * 1032,
+        }
+    }
 }
 
 impl fmt::Display for Format {

@@ -6,12 +6,10 @@ use png::{BitDepth, ColorType, DecodingError, Info, Limits, Reader, Transformati
 
 use super::sample::as_type;
 use super::{Format, Header, Sample, Window};
-use crate::{Buffer, Bytes, Dense, Error, Result, ensure, error};
+use crate::{Buffer, Bytes, Dense, Error, Result, error};
 
 /// What the decoder may allocate for rows and metadata.
 const WORKING_BYTES: usize = 64 << 20;
-/// Deflate shrinks nothing by more.
-const BEST_COMPRESSION: usize = 1032;
 /// The shares of red, green and blue in grey, of 2^15.
 const GREY_WEIGHTS: [u32; 3] = [9797, 19_234, 3737];
 
@@ -27,18 +25,6 @@ pub(super) fn header(encoded: &[u8]) -> Result<Header> {
     let (height, width) = (info.height as usize, info.width as usize);
     let bits = (info.bit_depth as u8).max(8);
     Ok(Header { format: Format::Png, height, width, channels, bits })
-}
-
-/// Checks that `encoded` is long enough to hold its pixels.
-pub(super) fn check_length(encoded: &[u8], header: &Header) -> Result<()> {
-    let Header { height, width, .. } = *header;
-    ensure!(
-        height * width / 8 <= encoded.len().saturating_mul(BEST_COMPRESSION),
-        BadImage,
-        "{} bytes are too few for a PNG of {height}x{width}",
-        encoded.len()
-    );
-    Ok(())
 }
 
 pub(super) fn decode<T: Sample>(

@@ -67,16 +67,7 @@ impl<'a> Segments<'a> {
     pub(super) fn frame(&mut self) -> Result<Frame> {
         let unsupported = |kind| Err(error!(BadImage, "{kind} JPEG is not supported"));
         match self.next_header()? {
-            (marker @ BASELINE..=PROGRESSIVE, body) => {
-                let frame = read_frame(body, marker == PROGRESSIVE)?;
-                // A block takes a bit at least, so a few bytes cannot ask for much memory.
-                let blocks = frame.components.iter().map(|c| c.size[0] * c.size[1] / 64);
-                if blocks.sum::<usize>() / 8 > self.rest.len() {
-                    Err(cut_short())
-                } else {
-                    Ok(frame)
-                }
-            }
+            (marker @ BASELINE..=PROGRESSIVE, body) => read_frame(body, marker == PROGRESSIVE),
             (0xc3, _) => unsupported("lossless"),
             (0xc5..=0xc7, _) => unsupported("hierarchical"),
             (0xc9..=0xcf, _) => unsupported("arithmetic-coded"),
