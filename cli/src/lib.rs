@@ -5,6 +5,7 @@ mod count;
 mod input;
 mod output;
 mod parse;
+mod tfds;
 
 use std::ffi::OsString;
 
@@ -16,6 +17,7 @@ use clap::Parser;
 enum Command {
     Count(count::Count),
     Parse(parse::Parse),
+    Tfds(tfds::Tfds),
     Bench(bench::Bench),
 }
 
@@ -29,6 +31,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     output::conclude(match Command::parse_from(arguments) {
         Command::Count(count) => count.run(),
         Command::Parse(parse) => parse.run(),
+        Command::Tfds(tfds) => tfds.run(),
         Command::Bench(bench) => bench.run(),
     })
 }
