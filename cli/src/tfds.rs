@@ -108,7 +108,8 @@ fn describe(info: &Info, features: &[Feature], out: &mut impl Write) -> io::Resu
 
 fn as_json(info: &Info, features: &[Feature]) -> Value {
     let split = |split: &Split| {
-        let facts = json!({"examples": split.example_count(), "shard_lengths": split.shard_lengths});
+        let facts =
+            json!({"examples": split.example_count(), "shard_lengths": split.shard_lengths});
         (split.name.clone(), facts)
     };
     let feature = |feature: &Feature| {

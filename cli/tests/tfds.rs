@@ -43,7 +43,8 @@ fn it_prints_examples_and_steps() {
 
 #[test]
 fn a_wrong_split_or_feature_is_a_wrong_call() {
-    for (arguments, message) in [("--split test", "no such split"), ("-f nope", "no such feature")] {
+    for (arguments, message) in [("--split test", "no such split"), ("-f nope", "no such feature")]
+    {
         let (status, _, stderr) = tfds(arguments);
         assert!(status == 2 && stderr.contains(message), "{status}: {stderr}");
     }

@@ -41,13 +41,11 @@ pub fn locate(folder: &Path, version: Option<&str>) -> Result<PathBuf> {
         InvalidArgument,
         "{pattern:?} is not a version such as 1.0.2 or 1.*.*"
     );
+    let folder = folder.parent().filter(|_| folder.ends_with(INFO_FILE)).unwrap_or(folder);
     // Looking first spares a listing, which not every server allows.
     let exact = version.map_or_else(|| folder.into(), |version| folder.join(version));
-    if !exact.ends_with(INFO_FILE) && storage::exists(exact.join(INFO_FILE))? {
+    if storage::exists(exact.join(INFO_FILE))? {
         return Ok(exact);
-    }
-    if let Some(parent) = folder.parent().filter(|_| folder.ends_with(INFO_FILE)) {
-        return Ok(parent.into());
     }
     let (mut folder, mut names) = (folder.to_owned(), visible_children(folder)?);
     if !names.iter().any(|name| parse_version(name).is_some()) {

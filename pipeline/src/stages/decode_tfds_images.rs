@@ -29,7 +29,8 @@ impl Dataset<Features> {
     /// # Result::<()>::Ok(())
     /// ```
     pub fn decode_tfds_images(self, tfds: &Tfds) -> Self {
-        let images = Images(tfds.encoded_images().map(Image::new).collect());
+        let images =
+            Images(tfds.encoded_images().map(|image| Image::new(image, tfds.features())).collect());
         let element = images.element_spec(self.outline.element().clone());
         self.mapping("decode_tfds_images", |input| Decode { input, images })
             .giving_or_failing(element)
@@ -38,15 +39,17 @@ impl Dataset<Features> {
 
 struct Image {
     feature: Feature,
-    /// Where it lies in an example, in a step if it is the step's, and in a step's episode.
+    /// Where it may lie: in a step's episode, in a step, or in an example.
     places: Vec<Vec<String>>,
 }
 
 impl Image {
-    fn new(feature: &Feature) -> Self {
+    fn new(feature: &Feature, all: &[Feature]) -> Self {
         let names = feature.names();
-        let mut places = vec![names.to_vec(), [&["episode".into()], names].concat()];
-        places.extend((names.len() > 1).then(|| names[1..].to_vec()));
+        let mut places = vec![[&["episode".into()], names].concat(), names[1..].to_vec()];
+        // The name of another feature stands for that one.
+        places.retain(|place| !place.is_empty() && all.iter().all(|other| other.names() != place));
+        places.push(names.to_vec());
         Self { feature: feature.clone(), places }
     }
 
