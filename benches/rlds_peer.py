@@ -83,9 +83,11 @@ def decode(window: Nest) -> Nest:
 
 def job(folder: Path, is_shuffled: bool) -> Any:
     builder = tfds.builder_from_directory(folder)
-    wanted = {"action": True, "language_instruction": True, "observation": True}
-    whole = {"steps": tfds.decode.SkipDecoding()}
-    decoders = tfds.decode.PartialDecoding({"steps": wanted}, decoders=whole)
+    # `PartialDecoding` cannot reach into steps, so the unwanted ones are hidden from the builder.
+    steps = builder.info.features["steps"]
+    wanted = {name: steps[name] for name in ("action", "language_instruction", "observation")}
+    builder.info._features = tfds.features.FeaturesDict({"steps": tfds.features.Dataset(wanted)})
+    decoders = {"steps": tfds.decode.SkipDecoding()}
     uncached = tfds.ReadConfig(try_autocache=False)
     dataset = builder.as_dataset("train", decoders=decoders, read_config=uncached).repeat()
     windows = dataset.map(to_windows, AUTOTUNE).unbatch()

@@ -145,7 +145,7 @@ fn a_checkpoint_is_refused_for_other_files_lengths_or_features() {
     assert_eq!(refusal(open().split("train")), None);
     assert_eq!(refusal(open().split("train[1:]")), Some(ErrorKind::Checkpoint));
     assert_eq!(refusal(open().keep_images_encoded().split("train")), Some(ErrorKind::Checkpoint));
-    write(folder.path(), "reach-train.tfrecord-00001-of-00002", []);
+    edit(&folder.path().join("reach-train.tfrecord-00001-of-00002"), Vec::clear);
     assert_eq!(refusal(open().split("train")), Some(ErrorKind::Checkpoint));
 }
 

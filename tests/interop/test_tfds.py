@@ -32,8 +32,10 @@ def smooth(n):
 
 
 def of_every_dtype(shape, encoding):
-    features = {dtype.__name__: tensor(dtype, shape, encoding) for dtype in NUMBERS}
-    return features, lambda n: {dtype.__name__: array(dtype, *shape) for dtype in NUMBERS}
+    # TensorFlow cannot decode uint32 from bytes.
+    dtypes = [dtype for dtype in NUMBERS if dtype != np.uint32 or encoding == "none"]
+    features = {dtype.__name__: tensor(dtype, shape, encoding) for dtype in dtypes}
+    return features, lambda n: {dtype.__name__: array(dtype, *shape) for dtype in dtypes}
 
 
 STEP = {
