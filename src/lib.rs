@@ -60,4 +60,7 @@ mod manual {
     struct Storage;
     #[doc = include_str!("../docs/tensors.md")]
     struct Tensors;
+    #[cfg(feature = "images")]
+    #[doc = include_str!("../docs/tfds.md")]
+    struct Tfds;
 }
