@@ -8,10 +8,13 @@ pub use feedrace_io::{
 };
 pub use feedrace_ops::*;
 pub use feedrace_pipeline::*;
+pub use feedrace_records as records;
 
 /// The parts that sources and writers are made of, for one of your own.
 pub mod io {
     pub use feedrace_io::{Address, Decoder, Draft, Frames};
+    pub use feedrace_io::{Entry, List, ListBuffers, MAX_KEYS, Packer, Strings, Unpacker};
+    pub use feedrace_io::{Finding, Joiner, Salvager, Segment, append_frame};
 }
 
 /// What most programs need: `use feedrace::prelude::*`.

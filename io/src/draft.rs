@@ -56,10 +56,19 @@ impl Draft {
         &self.destination
     }
 
+    /// Changes that name for another in the same folder.
+    pub fn rename(&mut self, destination: PathBuf) {
+        self.destination = destination;
+    }
+
+    /// Another handle that writes at the end, so that many drafts need not all be held open.
+    pub fn reopen(&self) -> Result<File> {
+        File::options().append(true).open(&self.temporary).map_err(at(&self.destination))
+    }
+
     /// Waits for the disk, so that a power cut cannot leave a name on an incomplete file.
     pub fn sync(&self) -> Result<()> {
-        let file = File::options().write(true).open(&self.temporary);
-        file.and_then(|file| file.sync_data()).map_err(at(&self.destination))
+        self.reopen()?.sync_data().map_err(at(&self.destination))
     }
 
     /// Gives the file its name.

@@ -14,14 +14,16 @@ mod wire;
 pub use prost;
 
 pub use draft::Draft;
+pub use example::{Entry, List, ListBuffers, MAX_KEYS, Packer, Strings, Unpacker};
 pub use example::{FeatureValue, from_record, proto, to_record};
-pub use files::Files;
+pub use files::{Files, shard_paths};
 pub use parse::{Parser, Storable};
 pub use spec::{FeatureKind, FeatureSpec, Partition, Spec};
 pub use tfrecord::{
     Address, Compression, Decoder, Frames, MAX_RECORD_BYTES, RecordWriter, ShardedWriter,
     WriteOptions,
 };
+pub use tfrecord::{Finding, Joiner, Salvager, Segment, append_frame};
 
 /// Settings for a property test that draws the same cases on every run.
 #[cfg(test)]

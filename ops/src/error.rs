@@ -79,6 +79,7 @@ struct Details {
     kind: ErrorKind,
     message: String,
     file: Option<String>,
+    line: Option<u64>,
     record: Option<u64>,
     offset: Option<u64>,
     feature: Option<String>,
@@ -93,6 +94,7 @@ impl Error {
             kind,
             message: message.to_string(),
             file: None,
+            line: None,
             record: None,
             offset: None,
             feature: None,
@@ -119,6 +121,13 @@ impl Error {
     #[must_use]
     pub fn in_file(mut self, file: impl fmt::Display) -> Self {
         self.0.file = Some(file.to_string());
+        self
+    }
+
+    /// Sets the line of a text file.
+    #[must_use]
+    pub fn at_line(mut self, line: u64) -> Self {
+        self.0.line = Some(line);
         self
     }
 
@@ -165,6 +174,11 @@ impl Error {
         self.0.file.as_deref()
     }
 
+    /// The line at fault in a text file, counted from one.
+    pub fn line(&self) -> Option<u64> {
+        self.0.line
+    }
+
     /// The record at fault, counted from zero in its file or, with no file, in its batch.
     pub fn record(&self) -> Option<u64> {
         self.0.record
@@ -195,6 +209,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let place = [
             self.file().map(str::to_owned),
+            self.line().map(|line| format!("line {line}")),
             self.record().map(|record| format!("record {record}")),
             self.offset().map(|offset| format!("offset {offset}")),
             self.feature().map(|feature| format!("feature {feature:?}")),

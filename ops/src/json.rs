@@ -7,7 +7,8 @@ use serde::ser::{Serialize, SerializeMap, Serializer};
 use crate::{Element, Features, Tensor, Typed, Value, Values, with_typed};
 
 /// An element as tensor JSON writes it.
-trait JsonItem {
+pub trait JsonItem {
+    /// Serializes the element.
     fn write<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error>;
 }
 

@@ -10,12 +10,14 @@ mod element;
 mod error;
 mod features;
 mod fingerprint;
-mod json;
+#[doc(hidden)]
+pub mod json;
 mod loops;
 #[doc(hidden)]
 #[expect(unsafe_code, reason = "a prefetch and an unaligned copy")]
 pub mod memory;
-mod numerals;
+#[doc(hidden)]
+pub mod numerals;
 mod numeric;
 mod partial_shape;
 #[doc(hidden)]

@@ -16,7 +16,7 @@ fn split_sign(text: &[u8]) -> (bool, &[u8]) {
 
 /// A sign and decimal digits, whose magnitude fits in 64 bits.
 #[inline(always)]
-pub(crate) fn parse_integer(text: &[u8]) -> Option<i128> {
+pub fn parse_integer(text: &[u8]) -> Option<i128> {
     let (negative, digits) = split_sign(text);
     let magnitude = match Digits::load(digits) {
         Some(digits) => digits.value(),
@@ -41,6 +41,12 @@ pub(crate) fn parse_float<T: FastFloat + Primitive>(text: &[u8]) -> Option<T> {
         Some(value) => Some(convert(value)),
         None => fast_float2::parse(text).ok().or_else(|| parse_hexadecimal(text).map(convert)),
     }
+}
+
+/// The `f32` nearest to a numeral, as `parse_float` reads it.
+#[inline(always)]
+pub fn parse_f32(text: &[u8]) -> Option<f32> {
+    parse_float(text)
 }
 
 /// A numeral such as `-12.625`, if one division gives both its `f64` and its `f32`.

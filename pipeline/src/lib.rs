@@ -4,7 +4,8 @@ mod checkpoint;
 mod consume;
 mod dataset;
 mod exec;
-mod random;
+#[doc(hidden)]
+pub mod random;
 mod sources;
 pub mod stage;
 mod stages;

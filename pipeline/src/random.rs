@@ -10,13 +10,13 @@ fn scramble(mut bits: u64) -> u64 {
 
 /// The `counter`-th output of the SplitMix64 stream that `key` seeds.
 #[inline]
-pub(crate) fn mix(key: u64, counter: u64) -> u64 {
+pub fn mix(key: u64, counter: u64) -> u64 {
     scramble(key.wrapping_add(counter.wrapping_add(1).wrapping_mul(0x9e37_79b9_7f4a_7c15)))
 }
 
 /// The `counter`-th draw from `0..bound`. The bias is below `bound / 2^64`.
 #[inline]
-pub(crate) fn below(key: u64, counter: u64, bound: usize) -> usize {
+pub fn below(key: u64, counter: u64, bound: usize) -> usize {
     ((u128::from(mix(key, counter)) * bound as u128) >> 64) as usize
 }
 

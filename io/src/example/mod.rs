@@ -2,8 +2,15 @@
 
 mod build;
 mod convert;
+mod list;
+mod pack;
 pub mod proto;
+mod recognise;
+mod unpack;
 
 pub use build::FeatureValue;
 pub(crate) use build::row_splits_key;
 pub use convert::{from_record, to_record};
+pub use list::{List, ListBuffers, Strings};
+pub use pack::Packer;
+pub use unpack::{Entry, MAX_KEYS, Unpacker};

@@ -104,6 +104,7 @@ impl<'a> Stored<'a> {
     }
 
     /// The kind of a Feature in the usual encoding, without looking at its values.
+    #[inline(always)]
     pub(crate) fn evident_dtype(self) -> Option<DType> {
         let feature = self.whole()?;
         LISTS

@@ -24,6 +24,23 @@ impl Spec {
         check_outputs(&self.features, false)?;
         lists.map_or(Ok(()), |lists| check_outputs(lists, true))
     }
+
+    /// Every key that the spec reads, with its dtype and whether it is that of a feature list.
+    ///
+    /// ```
+    /// use feedrace::prelude::*;
+    /// use feedrace::DType::{Bytes as Text, Int64};
+    ///
+    /// let spec = Spec::new().ragged::<Bytes>("words", [RowSplits("splits")]);
+    /// assert!(spec.keys().eq([("words", Text, false), ("splits", Int64, false)]));
+    /// ```
+    pub fn keys(&self) -> impl Iterator<Item = (&str, DType, bool)> {
+        let features = self.features.iter().map(|output| (output, false));
+        let lists = self.feature_lists.iter().flatten().map(|output| (output, true));
+        features.chain(lists).flat_map(|((name, output), in_lists)| {
+            keys(name, output).into_iter().map(move |(key, dtype)| (key.as_str(), dtype, in_lists))
+        })
+    }
 }
 
 fn check_outputs(outputs: &Outputs, in_lists: bool) -> Result<()> {

@@ -8,6 +8,7 @@ use feedrace_ops::{Bytes, DType, Dense, Element, Error, Result, Tensor, ensure, 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::repeats::NoRepeats;
 use super::{FeatureKind, FeatureSpec, Outputs, Partition, Spec};
 
 const VERSION: u64 = 1;
@@ -80,8 +81,10 @@ impl Spec {
     /// # feedrace::Result::<()>::Ok(())
     /// ```
     pub fn from_json(json: &str) -> Result<Self> {
+        let json = json.trim_start_matches('\u{feff}');
+        serde_json::from_str::<NoRepeats>(json).map_err(bad_json)?;
         let SpecJson::<Value> { version, features, context, sequence } =
-            serde_json::from_str(json.trim_start_matches('\u{feff}')).map_err(bad_json)?;
+            serde_json::from_str(json).map_err(bad_json)?;
         let version = version.unwrap_or(VERSION);
         ensure!(version == VERSION, BadSpec, "spec version {version} needs a newer feedrace");
         let spec = match (features, context, sequence) {

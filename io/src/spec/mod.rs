@@ -3,6 +3,7 @@
 mod check;
 mod element;
 mod json;
+mod repeats;
 
 use std::collections::BTreeMap;
 

@@ -52,7 +52,7 @@ impl Compression {
     }
 
     /// The compression that a file to be written promises by its suffix.
-    pub(super) fn of_path(path: &Path) -> Self {
+    pub fn of_path(path: &Path) -> Self {
         // A shard's number may follow, as in `train.gz-00000-of-00008`.
         match path.extension().and_then(|suffix| suffix.to_str()?.split('-').next()) {
             Some("gz" | "gzip") => Self::Gzip,

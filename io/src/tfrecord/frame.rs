@@ -124,7 +124,7 @@ impl Frames {
     }
 }
 
-fn corrupt_payload(length: u64) -> Error {
+pub(super) fn corrupt_payload(length: u64) -> Error {
     error!(BadDataCrc, "the record is corrupt: its {length} bytes do not match their checksum")
 }
 

@@ -130,7 +130,7 @@ impl Framer {
     }
 }
 
-fn cut_body(length: u64, left: u64) -> Error {
+pub(super) fn cut_body(length: u64, left: u64) -> Error {
     error!(
         Truncated,
         "the file is cut short: a record of {length} bytes and its checksum should follow, \

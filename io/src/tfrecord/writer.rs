@@ -1,19 +1,36 @@
 //! Writing records to files, shards and streams.
 
 use std::fs::File;
-use std::io::{self, BufWriter, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use feedrace_ops::{Error, Result, error};
 use prost::Message;
 
-use super::frame::{MAX_RECORD_BYTES, checksum, header};
-use super::sink::Compressor;
-use super::{Compression, framer};
+use super::frame::{FOOTER, HEADER, MAX_RECORD_BYTES, checksum, header};
+use super::{Compression, Joiner, Segment, framer};
 use crate::Draft;
 use crate::files::shard_paths;
 
-const WRITE_BUFFER: usize = 256 << 10;
+/// Appends a record of at most [`MAX_RECORD_BYTES`] to `out`, with its length and checksums.
+///
+/// ```
+/// let mut file = Vec::new();
+/// feedrace::io::append_frame(b"four", &mut file)?;
+/// assert_eq!(file.len(), 20);
+/// # feedrace::Result::<()>::Ok(())
+/// ```
+#[inline]
+pub fn append_frame(record: &[u8], out: &mut Vec<u8>) -> Result<()> {
+    if record.len() > MAX_RECORD_BYTES {
+        return Err(framer::too_large(record.len() as u64));
+    }
+    out.reserve(HEADER + record.len() + FOOTER);
+    out.extend_from_slice(&header(record.len() as u64));
+    out.extend_from_slice(record);
+    out.extend_from_slice(&checksum(record));
+    Ok(())
+}
 
 /// How files are created.
 ///
@@ -91,7 +108,10 @@ impl WriteOptions {
 #[derive(Debug)]
 #[must_use = "nothing is kept until `finish` is called"]
 pub struct RecordWriter<W: Write = File> {
-    output: BufWriter<Compressor<W>>,
+    output: W,
+    joiner: Joiner,
+    /// The frames of the next segment.
+    frames: Vec<u8>,
     draft: Option<Draft>,
     encoded: Vec<u8>,
     /// A failed write may have left half a frame, so every later call fails too.
@@ -108,20 +128,17 @@ impl RecordWriter {
 impl<W: Write> RecordWriter<W> {
     /// Writes to a pipe, a buffer or any other stream.
     pub fn new(output: W, compression: Compression) -> Self {
-        let output = BufWriter::with_capacity(WRITE_BUFFER, Compressor::new(output, compression));
-        Self { output, draft: None, encoded: Vec::new(), failure: None }
+        let (joiner, frames) = (Joiner::new(compression), Vec::new());
+        Self { output, joiner, frames, draft: None, encoded: Vec::new(), failure: None }
     }
 
     /// Appends one record, of at most [`MAX_RECORD_BYTES`].
     pub fn write(&mut self, record: impl AsRef<[u8]>) -> Result<()> {
-        let record = record.as_ref();
         self.check()?;
-        if record.len() > MAX_RECORD_BYTES {
-            return Err(locate(framer::too_large(record.len() as u64), &self.draft));
-        }
-        let frame = [&header(record.len() as u64), record, &checksum(record)];
-        if let Err(error) = frame.iter().try_for_each(|part| self.output.write_all(part)) {
-            self.failure = Some(locate(error, &self.draft));
+        append_frame(record.as_ref(), &mut self.frames)
+            .map_err(|error| locate(error, &self.draft))?;
+        if self.frames.len() >= Segment::GOOD_LEN {
+            self.write_segment();
         }
         self.check()
     }
@@ -145,11 +162,18 @@ impl<W: Write> RecordWriter<W> {
         self.failure.clone().map_or(Ok(()), Err)
     }
 
-    fn complete(self) -> Result<Option<Draft>> {
+    fn write_segment(&mut self) {
+        let segment = Segment::new(std::mem::take(&mut self.frames), self.joiner.compression());
+        let written = self.joiner.append(&segment, &mut self.output);
+        self.failure = written.err().map(|error| locate(error, &self.draft));
+    }
+
+    fn complete(mut self) -> Result<Option<Draft>> {
+        if self.failure.is_none() && !self.frames.is_empty() {
+            self.write_segment();
+        }
         self.check()?;
-        let finished =
-            self.output.into_inner().map_err(io::Error::from).and_then(Compressor::finish);
-        finished.map_err(|error| locate(error, &self.draft))?;
+        self.joiner.finish(&mut self.output).map_err(|error| locate(error, &self.draft))?;
         self.draft.iter().try_for_each(Draft::sync)?;
         Ok(self.draft)
     }

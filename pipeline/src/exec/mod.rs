@@ -3,6 +3,7 @@
 mod block_on;
 mod held_records;
 mod job;
+mod jobs;
 mod parallel;
 mod per_process;
 mod pool;
@@ -17,6 +18,7 @@ use feedrace_ops::{Error, Result, error};
 pub(crate) use block_on::block_on;
 pub(crate) use held_records::{copy_record, recycle_records};
 pub(crate) use job::{Defer, Work};
+pub use jobs::Jobs;
 pub(crate) use parallel::Parallel;
 pub use pool::Pool;
 pub(crate) use pool::Workers;

@@ -18,6 +18,7 @@ pub use pass::Pass;
 pub use position::Position;
 
 use crate::exec::Defer;
+pub use crate::exec::Jobs;
 use crate::{Batchable, Batching};
 
 /// The next chunk, which may be empty; `None` at the end; or an error that ends the pass.

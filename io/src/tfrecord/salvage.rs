@@ -1,0 +1,253 @@
+//! Finding every intact record in a damaged stream.
+
+use std::mem::take;
+
+use bytes::{Buf, Bytes};
+use feedrace_ops::{Error, ErrorKind};
+
+use super::frame::{Address, FOOTER, HEADER, MAX_RECORD_BYTES};
+use super::frame::{checked_length, checksum, corrupt_payload, next_header};
+use super::framer::{cut_body, too_large};
+use super::inflate::Inflater;
+use super::{Compression, diagnose};
+
+const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b, 8];
+
+/// What a [`Salvager`] finds.
+#[derive(Debug)]
+pub enum Finding<'a> {
+    /// A record whose checksums both hold. After damage, its number is only a lower bound.
+    Intact(Address, &'a [u8]),
+    /// A fault, with its place.
+    Damage {
+        /// What is wrong.
+        fault: Error,
+        /// How many bytes, after any inflating, were passed over to reach the next record.
+        lost_bytes: u64,
+    },
+}
+
+/// Reads on after any damage, from the next header whose checksum holds. It does no I/O.
+///
+/// ```
+/// use feedrace::io::{Finding, Salvager, append_frame};
+///
+/// let mut file = Vec::new();
+/// ["lost", "kept"].into_iter().try_for_each(|record| append_frame(record.as_bytes(), &mut file))?;
+/// file[0] ^= 1;
+///
+/// let (mut salvager, mut kept, mut lost) = (Salvager::new(None), Vec::new(), 0);
+/// salvager.feed(file.into(), true, |finding| match finding {
+///     Finding::Intact(_, record) => Ok(kept.push(record.to_vec())),
+///     Finding::Damage { lost_bytes, .. } => Ok::<_, feedrace::Error>(lost += lost_bytes),
+/// })?;
+/// assert_eq!((kept, lost), (vec![b"kept".to_vec()], 20));
+/// # feedrace::Result::<()>::Ok(())
+/// ```
+#[derive(Debug, Default)]
+pub struct Salvager {
+    compression: Option<Compression>,
+    /// Absent at first, and from damage to the compressed stream until the next gzip member.
+    inflater: Option<Inflater>,
+    /// Whether the compressed stream has broken, and nothing has been inflated since.
+    is_broken: bool,
+    input: Bytes,
+    scanner: Scanner,
+}
+
+impl Salvager {
+    /// With no `compression`, the content tells it.
+    pub fn new(compression: Option<Compression>) -> Self {
+        Self { compression, ..Self::default() }
+    }
+
+    /// Hands over the next bytes, and visits what they complete. An error from `visit` ends that.
+    pub fn feed<E>(
+        &mut self,
+        bytes: Bytes,
+        is_last: bool,
+        mut visit: impl FnMut(Finding<'_>) -> Result<(), E>,
+    ) -> Result<(), E> {
+        let held = take(&mut self.input);
+        self.input = if held.is_empty() { bytes } else { [held, bytes].concat().into() };
+        if self.compression.is_none() && (is_last || self.input.len() >= Compression::HEAD_LEN) {
+            self.compression = Some(detect_despite_damage(&self.input));
+        }
+        match self.compression {
+            None => {}
+            Some(Compression::None) => {
+                self.scanner.scan(&take(&mut self.input), is_last, &mut visit)?
+            }
+            Some(compression) => {
+                self.inflate(compression, &mut visit)?;
+                if is_last {
+                    let cut = self.inflater.as_ref().and_then(Inflater::end);
+                    self.scanner.end_with(cut.filter(|_| !self.is_broken), &mut visit)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn inflate<E>(&mut self, compression: Compression, visit: Visit<'_, E>) -> Result<(), E> {
+        while !self.input.is_empty() || self.inflater.as_ref().is_some_and(Inflater::has_more) {
+            if self.is_broken && self.inflater.is_none() && !self.find_member(compression) {
+                break;
+            }
+            let inflater = self.inflater.get_or_insert_with(|| Inflater::new(compression));
+            let before = self.input.clone();
+            let (block, fault) = inflater.inflate(&mut self.input);
+            self.is_broken &= block.is_empty();
+            self.scanner.scan(&block, false, visit)?;
+            if let Some(fault) = fault {
+                // The inflater may have run on into the next member before it noticed.
+                let read = before.len() - self.input.len();
+                self.input =
+                    before.slice(if block.is_empty() { 1 } else { read }.min(before.len())..);
+                self.inflater = None;
+                if !std::mem::replace(&mut self.is_broken, true) {
+                    self.scanner.end_with(Some(fault), visit)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// Drops input up to the next gzip member, and says whether there is one yet.
+    fn find_member(&mut self, compression: Compression) -> bool {
+        let found = memchr::memmem::find(&self.input, GZIP_MAGIC);
+        let found = found.filter(|_| compression == Compression::Gzip);
+        self.input.advance(found.unwrap_or(self.input.len().saturating_sub(GZIP_MAGIC.len() - 1)));
+        found.is_some()
+    }
+}
+
+/// A length whose checksum is damaged can look like zlib's magic number, but zeros follow it.
+fn detect_despite_damage(head: &[u8]) -> Compression {
+    match Compression::detect(head) {
+        Compression::Zlib if head.get(4..8) == Some(&[0; 4]) => Compression::None,
+        compression => compression,
+    }
+}
+
+type Visit<'a, E> = &'a mut dyn FnMut(Finding<'_>) -> Result<(), E>;
+
+/// Looks for frames in plain bytes.
+#[derive(Debug, Default)]
+struct Scanner {
+    /// Bytes that have not been judged, the first of which is at `next`.
+    window: Vec<u8>,
+    next: Address,
+    /// The fault that started the damage under way, and its offset.
+    damage: Option<(Error, u64)>,
+}
+
+enum Verdict {
+    Intact(usize),
+    /// So many bytes hold no start of an intact record.
+    Damaged(usize),
+    NeedsMore,
+}
+
+impl Scanner {
+    fn scan<E>(&mut self, bytes: &[u8], is_last: bool, visit: Visit<'_, E>) -> Result<(), E> {
+        let mut window = take(&mut self.window);
+        window.extend_from_slice(bytes);
+        let mut rest = window.as_slice();
+        while !rest.is_empty() {
+            let passed = match judge(rest, is_last) {
+                Verdict::NeedsMore => break,
+                Verdict::Intact(length) => {
+                    self.end_damage(visit)?;
+                    visit(Finding::Intact(self.next, &rest[HEADER..][..length]))?;
+                    self.next.record += 1;
+                    HEADER + length + FOOTER
+                }
+                Verdict::Damaged(len) => {
+                    // A sound header starts a record, so what is wrong with it is a new fault.
+                    if rest.first_chunk().and_then(checked_length).is_some() {
+                        self.end_damage(visit)?;
+                    }
+                    if self.damage.is_none() {
+                        self.damage = Some((fault_at(self.next, rest), self.next.offset));
+                        self.next.record += 1;
+                    }
+                    len
+                }
+            };
+            self.next.offset += passed as u64;
+            rest = &rest[passed..];
+        }
+        window.drain(..window.len() - rest.len());
+        self.window = window;
+        if is_last { self.end_damage(visit) } else { Ok(()) }
+    }
+
+    /// Ends a stretch of inflated bytes. The `fault` that ended it explains a cut last record.
+    fn end_with<E>(&mut self, mut fault: Option<Error>, visit: Visit<'_, E>) -> Result<(), E> {
+        let end = self.next.offset + self.window.len() as u64;
+        self.scan(&[], true, &mut |finding| match finding {
+            Finding::Damage { fault: cut, lost_bytes }
+                if cut.kind() == ErrorKind::Truncated
+                    && let Some((record, offset)) = cut.record().zip(cut.offset())
+                    && offset + lost_bytes == end
+                    && let Some(fault) = fault.take() =>
+            {
+                visit(Finding::Damage {
+                    fault: Address { record, offset }.locate(fault),
+                    lost_bytes,
+                })
+            }
+            finding => visit(finding),
+        })?;
+        let damage = |fault| Finding::Damage { fault: self.next.locate(fault), lost_bytes: 0 };
+        fault.map(damage).map_or(Ok(()), visit)
+    }
+
+    fn end_damage<E>(&mut self, visit: Visit<'_, E>) -> Result<(), E> {
+        let Some((fault, offset)) = self.damage.take() else { return Ok(()) };
+        visit(Finding::Damage { fault, lost_bytes: self.next.offset - offset })
+    }
+}
+
+fn judge(bytes: &[u8], is_last: bool) -> Verdict {
+    let to_next_header = || match next_header(&bytes[1..]) {
+        Some((offset, _)) => Verdict::Damaged(1 + offset),
+        None if is_last => Verdict::Damaged(bytes.len()),
+        None => Verdict::Damaged(bytes.len() - (HEADER - 1)),
+    };
+    let length = match bytes.first_chunk().map(checked_length) {
+        None if !is_last => return Verdict::NeedsMore,
+        Some(Some(length)) if length <= MAX_RECORD_BYTES as u64 => length as usize,
+        _ => return to_next_header(),
+    };
+    match bytes.split_at_checked(HEADER + length + FOOTER) {
+        Some((frame, _)) if frame.ends_with(&checksum(&frame[HEADER..][..length])) => {
+            Verdict::Intact(length)
+        }
+        // If the frame is followed as it should be, nothing inside its payload is a record.
+        Some((frame, after)) => match after.first_chunk().map(checked_length) {
+            None if !is_last => Verdict::NeedsMore,
+            None if after.is_empty() => Verdict::Damaged(frame.len()),
+            Some(Some(_)) => Verdict::Damaged(frame.len()),
+            _ => to_next_header(),
+        },
+        None if is_last => to_next_header(),
+        None => Verdict::NeedsMore,
+    }
+}
+
+/// The fault that ordinary reading would report for the frame at the start of `bytes`.
+fn fault_at(at: Address, bytes: &[u8]) -> Error {
+    let length = bytes.first_chunk().map(|header| (header, checked_length(header)));
+    let fault = match length {
+        None => diagnose::cut_header(at, bytes),
+        Some((header, None)) => diagnose::bad_header(at, header, &bytes[HEADER..]),
+        Some((_, Some(length))) if length > MAX_RECORD_BYTES as u64 => too_large(length),
+        Some((_, Some(length))) if HEADER + length as usize + FOOTER > bytes.len() => {
+            cut_body(length, (bytes.len() - HEADER) as u64)
+        }
+        Some((_, Some(length))) => corrupt_payload(length),
+    };
+    at.locate(fault)
+}

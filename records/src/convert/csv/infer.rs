@@ -1,0 +1,173 @@
+//! What each column holds, judged by all of its cells.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use feedrace_ops::{DType, Error, Result, error};
+use serde::de::IgnoredAny;
+
+use super::cell::{self, Class};
+use super::read::{Column, Dialect, Form, Piece, Table};
+use super::{CsvOptions, usual_delimiter};
+use crate::Format;
+use crate::convert::reader::map_pieces;
+use crate::convert::typing::Stated;
+use crate::convert::values::{self, Kinds, for_each_item};
+use crate::source::Listed;
+use crate::stats::check_key_count;
+use crate::words::excerpt;
+
+const OR_KEEP: &str = "or --dtype KEY=bytes to keep the column as text";
+
+/// What the cells of one column have shown.
+#[derive(Default)]
+struct Evidence {
+    /// Those of the numbers and of the lists.
+    kinds: Kinds,
+    numbers: u64,
+    has_bools: bool,
+    has_lists: bool,
+    has_steps: bool,
+    has_text: bool,
+    /// The first cell that keeps the column from being numbers, and may not be meant as text.
+    doubt: Option<Error>,
+    has_local_numbers: bool,
+}
+
+impl Table {
+    pub(crate) fn infer(
+        listed: &Listed,
+        format: Format,
+        options: &CsvOptions,
+        stated: &Stated,
+    ) -> Result<Self> {
+        let dialect =
+            Dialect { usual_delimiter: usual_delimiter(format), options: options.clone() };
+        let (options, mut all) = (options.clone(), BTreeMap::<String, Evidence>::new());
+        for part in map_pieces(listed, dialect.opener(), move |piece| weigh(piece, &options))? {
+            part?
+                .into_iter()
+                .for_each(|(name, evidence)| all.entry(name).or_default().merge(evidence));
+            check_key_count(all.len())?;
+        }
+        let column = |(name, evidence): (String, Evidence)| {
+            evidence.conclude(&name, stated).map(|column| (name, column))
+        };
+        Ok(Self { dialect, columns: all.into_iter().map(column).collect::<Result<_>>()? })
+    }
+}
+
+fn weigh(mut piece: Piece, options: &CsvOptions) -> Result<Vec<(String, Evidence)>> {
+    let (layout, file) = (Arc::clone(&piece.layout), piece.text.file.clone());
+    let mut columns = Vec::from_iter(layout.names.iter().map(|_| Evidence::default()));
+    let (mut is_first_row, mut total_line) = (piece.is_first, None);
+    piece.for_each_row(|line, cells| {
+        let label = cells.iter().find(|cell| !cell.is_empty());
+        total_line = label.is_some_and(|label| cell::is_total(label)).then_some(line);
+        for ((cell, evidence), name) in cells.iter().zip(&mut columns).zip(&layout.names) {
+            if let Some(name) = name.as_ref().filter(|_| !options.is_null(cell))
+                && let Some(doubt) = evidence.add(&options.as_value(cell), name, is_first_row)
+                && evidence.doubt.is_none()
+            {
+                let doubt = error!(WrongType, "{} {doubt}, {OR_KEEP}", excerpt(cell.as_bytes()));
+                evidence.doubt = Some(doubt.in_feature(name).in_file(&file).at_line(line));
+            }
+        }
+        is_first_row = false;
+        Ok(())
+    })?;
+    if let Some(line) =
+        total_line.filter(|_| piece.is_last && columns.iter().any(|column| column.numbers > 2))
+    {
+        let error = error!(
+            Malformed,
+            r#"this looks like a row of totals; delete it, or write its label as ["Total"]"#
+        );
+        return Err(piece.text.locate(error, line));
+    }
+    let named = layout.names.iter().zip(columns);
+    Ok(named.filter_map(|(name, evidence)| Some((name.clone()?, evidence))).collect())
+}
+
+impl Evidence {
+    /// Notes a cell, and says what is doubtful about it.
+    #[inline(always)]
+    fn add(&mut self, cell: &str, name: &str, is_first_row: bool) -> Option<&'static str> {
+        if self.has_text {
+            return None;
+        }
+        match Class::of(cell) {
+            Class::Int => (self.kinds.ints, self.numbers) = (true, self.numbers + 1),
+            Class::Float => (self.kinds.floats, self.numbers) = (true, self.numbers + 1),
+            Class::Bool => self.has_bools = true,
+            Class::Bracketed => self.has_text = self.add_list(cell).is_err(),
+            Class::NoValue if cell.is_empty() => {}
+            Class::NoValue => {
+                return Some("is among numbers; pass it to --null if it means no value");
+            }
+            Class::LocalNumber => {
+                self.has_local_numbers = true;
+                return Some("is no plain number; pass --decimal-comma if that explains it");
+            }
+            Class::Text if cell == name => return Some("repeats the header; delete the line"),
+            Class::Text
+                if is_first_row && !cell.contains(|letter: char| letter.is_ascii_digit()) =>
+            {
+                return Some("is above numbers; delete the line if it holds units or names");
+            }
+            Class::Text => self.has_text = true,
+        }
+        None
+    }
+
+    fn add_list(&mut self, json: &str) -> Result<()> {
+        values::parse::<IgnoredAny>(json)?;
+        if let Ok(kinds) = Kinds::of(json) {
+            // An empty list has no values, or no steps.
+            self.has_lists |= kinds != Kinds::default();
+            self.kinds.merge(kinds);
+            return Ok(());
+        }
+        self.has_steps = true;
+        for_each_item(json, |step| Kinds::of(step).map(|kinds| self.kinds.merge(kinds)))
+    }
+
+    fn merge(&mut self, later: Self) {
+        self.kinds.merge(later.kinds);
+        self.numbers += later.numbers;
+        self.has_bools |= later.has_bools;
+        self.has_lists |= later.has_lists;
+        self.has_steps |= later.has_steps;
+        self.has_text |= later.has_text;
+        self.has_local_numbers |= later.has_local_numbers;
+        self.doubt = self.doubt.take().or(later.doubt);
+    }
+
+    fn conclude(mut self, name: &str, stated: &Stated) -> Result<Column> {
+        let has_json = self.has_lists || self.has_steps;
+        let is_mixed = (self.kinds.strings && self.kinds.has_numbers())
+            || (self.has_bools && (self.numbers > 0 || has_json))
+            || (self.has_steps && (self.numbers > 0 || self.has_lists));
+        let is_text = self.has_text || is_mixed || self.doubt.is_some();
+        self.kinds.ints |= self.has_bools;
+        let found = if is_text { Some(DType::Bytes) } else { self.kinds.dtype() };
+        let is_steps = match [false, true].map(|is_list| stated.get(name, is_list).is_some()) {
+            [false, true] => true,
+            [true, false] => false,
+            _ => self.has_steps && !is_text,
+        };
+        let typing = stated.typing(name, is_steps, found);
+        let is_numbers_otherwise =
+            !self.has_text && (self.kinds.has_numbers() || self.has_local_numbers);
+        if let Some(doubt) = self.doubt.filter(|_| is_numbers_otherwise && !typing.is_stated) {
+            return Err(doubt);
+        }
+        let is_lists_of_strings = !is_text && !self.has_steps && !self.kinds.has_numbers();
+        let form = match typing.dtype {
+            _ if is_steps => Form::Steps,
+            Some(DType::Bytes) if !is_lists_of_strings => Form::Text,
+            _ => Form::Values,
+        };
+        Ok(Column { typing, form })
+    }
+}

@@ -1,0 +1,16 @@
+//! Parquet, described in `docs/formats.md`.
+
+mod leaf;
+mod read;
+mod write;
+
+use std::fmt::Display;
+
+use feedrace_ops::{Error, error};
+
+pub(super) use read::pieces;
+pub(super) use write::write;
+
+fn invalid(reason: impl Display) -> Error {
+    error!(Malformed, "{reason}")
+}

@@ -1,0 +1,122 @@
+//! Any format as blocks of records.
+
+use std::iter::{from_fn, once};
+use std::sync::Arc;
+
+use feedrace_io::{Parser, Spec};
+use feedrace_ops::{ErrorKind, Result, ensure};
+use feedrace_pipeline::stage::Jobs;
+
+use super::typing::Stated;
+use super::{Conversion, csv, jsonl};
+use crate::Format;
+use crate::source::{Block, Input, Listed, Meter};
+
+pub(super) type Results<'a, T> = Box<dyn Iterator<Item = Result<T>> + 'a>;
+
+/// An input whose dtypes are settled.
+pub(super) struct Reader {
+    pub(super) listed: Listed,
+    decoding: Decoding,
+    spec: Option<Spec>,
+}
+
+enum Decoding {
+    TfRecord,
+    JsonLines(Arc<jsonl::Keys>),
+    Csv(Arc<csv::Table>),
+    #[cfg(feature = "parquet")]
+    Parquet(Arc<Stated>),
+}
+
+impl Reader {
+    /// Whether the input can be a pipe.
+    pub(super) fn reads_in_one_pass(format: Format, conversion: &Conversion) -> bool {
+        format == Format::TfRecord || (format == Format::JsonLines && conversion.spec.is_some())
+    }
+
+    pub(super) fn open(listed: Listed, format: Format, conversion: &Conversion) -> Result<Self> {
+        let stated = Stated::new(conversion)?;
+        let decoding = match format {
+            Format::TfRecord => {
+                let has_none = conversion.dtypes.is_empty();
+                ensure!(has_none, InvalidArgument, "TFRecord input has its dtypes already");
+                Decoding::TfRecord
+            }
+            Format::JsonLines if conversion.spec.is_some() => {
+                Decoding::JsonLines(jsonl::Keys::stated(&stated).into())
+            }
+            Format::JsonLines => Decoding::JsonLines(jsonl::Keys::infer(&listed, &stated)?.into()),
+            Format::Csv | Format::Tsv => {
+                Decoding::Csv(csv::Table::infer(&listed, format, &conversion.csv, &stated)?.into())
+            }
+            #[cfg(feature = "parquet")]
+            Format::Parquet => Decoding::Parquet(stated.into()),
+            #[cfg(not(feature = "parquet"))]
+            Format::Parquet => return Err(super::no_parquet()),
+        };
+        Ok(Self { listed, decoding, spec: conversion.spec.clone() })
+    }
+
+    /// What `work` makes of each block on the pool, in order.
+    pub(super) fn map_blocks<U: Send + 'static>(
+        &self,
+        work: impl Fn(Block) -> Result<U> + Send + Sync + 'static,
+    ) -> Result<Results<'_, U>> {
+        let (listed, spec) = (&self.listed, self.spec.clone());
+        let work = move |block| {
+            spec.iter().try_for_each(|spec| check(&block, spec))?;
+            work(block)
+        };
+        match &self.decoding {
+            Decoding::TfRecord => Ok(listed.map_blocks(listed.records(), work)),
+            Decoding::JsonLines(keys) => {
+                let keys = keys.clone();
+                map_pieces(listed, jsonl::pieces, move |piece| work(keys.encode(&piece)?))
+            }
+            Decoding::Csv(table) => {
+                let (open, table) = (table.dialect.opener(), table.clone());
+                map_pieces(listed, open, move |piece| work(table.encode(piece)?))
+            }
+            #[cfg(feature = "parquet")]
+            Decoding::Parquet(stated) => {
+                let stated = stated.clone();
+                map_pieces(listed, super::parquet::pieces, move |piece| {
+                    work(piece.encode(&stated)?)
+                })
+            }
+        }
+    }
+}
+
+/// An edit may drop a key that the spec requires, so only what a record has is held to it.
+fn check(block: &Block, spec: &Spec) -> Result<()> {
+    let mut parser = Parser::new(spec)?;
+    let mut faults = parser.faults(&block.records);
+    let misfit = faults.find(|(_, fault)| fault.kind() != ErrorKind::MissingFeature);
+    misfit.map_or(Ok(()), |(index, fault)| Err(block.locate(fault, index)))
+}
+
+/// Cuts each input into pieces on this thread, and gives what `work` makes of them on the pool.
+pub(super) fn map_pieces<'a, P: Send + 'static, U: Send + 'static>(
+    listed: &'a Listed,
+    open: impl Fn(&Input, &Meter) -> Result<Results<'static, P>> + 'a,
+    work: impl Fn(P) -> Result<U> + Send + Sync + 'static,
+) -> Result<Results<'a, U>> {
+    let (meter, work) = (Meter::of_files(listed), Arc::new(work));
+    let mut pieces = listed.inputs.iter().flat_map(move |input| {
+        open(input, &meter).unwrap_or_else(|error| Box::new(once(Err(error))))
+    });
+    let (mut jobs, mut has_failed) = (Jobs::on(&listed.source.pool)?, false);
+    Ok(Box::new(from_fn(move || {
+        while !has_failed
+            && !jobs.is_full()
+            && let Some(piece) = pieces.next()
+        {
+            has_failed = piece.is_err();
+            let work = work.clone();
+            jobs.push(move || work(piece?));
+        }
+        jobs.next()
+    })))
+}

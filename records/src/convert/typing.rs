@@ -1,0 +1,114 @@
+//! The dtype of a key, and which numbers fit it.
+
+use std::collections::BTreeMap;
+use std::fmt::Display;
+
+use feedrace_io::Spec;
+use feedrace_ops::numerals::{parse_f32, parse_integer};
+use feedrace_ops::{DType, Error, Result, ensure, error};
+
+use super::Conversion;
+use crate::words::excerpt;
+
+/// Every whole number below these is a `f32`, and a `f64`.
+const EXACT_IN_F32: f32 = (1 << f32::MANTISSA_DIGITS) as f32;
+const EXACT_IN_F64: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
+
+/// The dtypes that the caller states, by key and by whether that names a feature list.
+pub(super) struct Stated(pub(super) BTreeMap<(String, bool), DType>);
+
+impl Stated {
+    pub(super) fn new(conversion: &Conversion) -> Result<Self> {
+        let keys = conversion.spec.iter().flat_map(Spec::keys);
+        let mut stated =
+            BTreeMap::from_iter(keys.map(|(key, dtype, is_list)| ((key.into(), is_list), dtype)));
+        for (key, dtype) in &conversion.dtypes {
+            let is_stored = matches!(dtype, DType::Int64 | DType::Float32 | DType::Bytes);
+            ensure!(
+                is_stored,
+                InvalidArgument,
+                "records hold int64, float32 or bytes, and not {dtype}"
+            );
+            stated.extend([false, true].map(|is_list| ((key.clone(), is_list), *dtype)));
+        }
+        Ok(Self(stated))
+    }
+
+    pub(super) fn get(&self, key: &str, is_feature_list: bool) -> Option<DType> {
+        self.0.get(&(key.into(), is_feature_list)).copied()
+    }
+
+    /// The stated dtype, or else the one that was `found`.
+    pub(super) fn typing(&self, key: &str, is_feature_list: bool, found: Option<DType>) -> Typing {
+        let stated = self.get(key, is_feature_list);
+        Typing { dtype: stated.or(found), is_stated: stated.is_some() }
+    }
+}
+
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Typing {
+    /// `None` if the key never has a value.
+    pub(super) dtype: Option<DType>,
+    /// Whether the caller chose it, and so accepts the rounding of whole numbers.
+    pub(super) is_stated: bool,
+}
+
+/// Reads an integer, also from a numeral such as `12.0` or `1e3`.
+#[inline]
+pub(super) fn read_int(numeral: &[u8]) -> Result<i64> {
+    let exact = match parse_integer(numeral) {
+        Some(wide) => wide.try_into().ok(),
+        None => parse_f64(numeral).and_then(whole),
+    };
+    exact.ok_or_else(|| misfit(excerpt(numeral), DType::Int64))
+}
+
+/// A float as an integer, if it is one and has lost no digit.
+pub(super) fn whole(float: f64) -> Option<i64> {
+    (float.fract() == 0.0 && float.abs() < EXACT_IN_F64).then_some(float as i64)
+}
+
+#[inline]
+pub(super) fn read_float(numeral: &[u8], is_stated: bool) -> Result<f32> {
+    match parse_f32(numeral) {
+        Some(float) if float.abs() < EXACT_IN_F32 => Ok(float),
+        float => float
+            .and_then(|_| parse_f64(numeral))
+            .filter(|wide| wide.is_finite() || !numeral.iter().any(u8::is_ascii_digit))
+            .ok_or_else(|| misfit(excerpt(numeral), DType::Float32))
+            .and_then(|wide| {
+                let is_integer = numeral.iter().skip(1).all(u8::is_ascii_digit);
+                narrow(wide, is_stated, is_integer)
+            }),
+    }
+}
+
+/// Rounds a float, unless it is out of range, or may be an id or a time that would lose digits.
+pub(super) fn narrow(wide: f64, is_stated: bool, is_integer: bool) -> Result<f32> {
+    let float = wide as f32;
+    if float.abs() < EXACT_IN_F32 || !wide.is_finite() || f64::from(float) == wide {
+        return Ok(float);
+    }
+    if !float.is_finite() {
+        return Err(misfit(format_args!("{wide:e}"), DType::Float32));
+    }
+    let is_whole = is_integer || whole(wide).is_some();
+    let prints_alike = || float.to_string().parse() == Ok(wide);
+    ensure!(
+        is_stated || !is_whole || prints_alike(),
+        WrongType,
+        "float32 would round {wide} to {float}; {STATE_IT}"
+    );
+    Ok(float)
+}
+
+pub(super) const STATE_IT: &str = "state the dtype with --dtype KEY=DTYPE or --spec";
+
+#[cold]
+pub(super) fn misfit(value: impl Display, dtype: DType) -> Error {
+    error!(WrongType, "{value} does not fit {dtype}")
+}
+
+fn parse_f64(numeral: &[u8]) -> Option<f64> {
+    str::from_utf8(numeral).ok()?.parse().ok()
+}
