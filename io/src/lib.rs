@@ -20,8 +20,8 @@ pub use files::{Files, shard_paths};
 pub use parse::{Parser, Storable};
 pub use spec::{FeatureKind, FeatureSpec, Partition, Spec};
 pub use tfrecord::{
-    Address, Compression, Decoder, Frames, MAX_RECORD_BYTES, RecordWriter, ShardedWriter,
-    WriteOptions,
+    Address, Compression, Decoder, Frames, INDEX_SUFFIX, MAX_RECORD_BYTES, Offsets, RecordWriter,
+    ShardedWriter, WriteOptions, checked_payload, frame_len, line_boundary, record_boundary,
 };
 pub use tfrecord::{Finding, Joiner, Salvager, Segment, append_frame};
 

@@ -1,5 +1,6 @@
 //! Finding every fault, and saving every record that has none.
 
+use std::fmt;
 use std::io::Read;
 use std::path::PathBuf;
 
@@ -8,6 +9,7 @@ use feedrace_ops::{Bytes, Error, ErrorKind, Result};
 
 use crate::source::{Input, Listed, Meter};
 use crate::target::Outputs;
+use crate::words::counted;
 use crate::{Source, Target};
 
 const READ_SIZE: u64 = 256 << 10;
@@ -36,6 +38,26 @@ pub struct Repaired {
     pub lost_bytes: u64,
     /// The files that were written.
     pub paths: Vec<PathBuf>,
+}
+
+impl fmt::Display for Verified {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let files = counted(self.files as u64, "file");
+        match self.faults {
+            0 => write!(f, "no faults in {files} of {}", counted(self.records, "record")),
+            faults => write!(f, "{} in {files}", counted(faults, "fault")),
+        }
+    }
+}
+
+impl fmt::Display for Repaired {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let (records, bytes) = (counted(self.records, "record"), counted(self.lost_bytes, "byte"));
+        match self.faults {
+            0 => write!(f, "kept {records}, and found no faults"),
+            faults => write!(f, "kept {records}, and lost {bytes} to {}", counted(faults, "fault")),
+        }
+    }
 }
 
 impl Source {

@@ -31,7 +31,7 @@ mod words;
 pub use check::{Repaired, Verified};
 pub use convert::{Conversion, CsvOptions};
 pub use format::Format;
-pub use look::{Lines, Selection};
+pub use look::{Lines, Selection, base64_line, json_line};
 pub use reshape::{Portion, ShardSize};
 pub use source::{Progress, Source};
 pub use stats::{Content, FeatureStats, Histogram, Schema, Stats, StringStats, Summary};

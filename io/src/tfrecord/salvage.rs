@@ -247,7 +247,7 @@ fn fault_at(at: Address, bytes: &[u8]) -> Error {
         Some((_, Some(length))) if HEADER + length as usize + FOOTER > bytes.len() => {
             cut_body(length, (bytes.len() - HEADER) as u64)
         }
-        Some((_, Some(length))) => corrupt_payload(length),
+        Some((_, Some(length))) => corrupt_payload(length as usize),
     };
     at.locate(fault)
 }

@@ -43,7 +43,7 @@ impl<T: Send + 'static> Dataset<T> {
         f: impl Fn(T, &Scope) -> Result<U> + Send + Sync + 'static,
     ) -> Dataset<U> {
         let function = Arc::new(Named::new("transform", name, f));
-        self.stage(function.label.clone(), |input| Transform { input, function })
+        self.mapping(function.label.clone(), |input| Transform { input, function })
     }
 
     /// As [`transform`](Self::transform), giving with each result the shapes of the values that
@@ -79,7 +79,11 @@ pub(super) struct Named<F> {
 
 impl<F> Named<F> {
     pub(super) fn new(stage: &str, name: &str, function: F) -> Self {
-        Self { label: format!("{stage}({name:?})"), function }
+        Self::labelled(format!("{stage}({name:?})"), function)
+    }
+
+    pub(super) fn labelled(label: String, function: F) -> Self {
+        Self { label, function }
     }
 
     /// Calls the closure by way of `call`, and says in any error or panic where it happened.

@@ -49,8 +49,39 @@ impl<T: Send + 'static> Dataset<T> {
         S: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static,
         U: Send + 'static,
     {
-        let function = Arc::new(Named::new("transform_with", name, f));
-        self.stage(function.label.clone(), |input| TransformWith { input, initial, function })
+        self.carrying(initial, Named::new("transform_with", name, f))
+    }
+
+    /// Makes an output of each element in order, with a state that `f` may change.
+    ///
+    /// The state is kept as in [`transform_with`](Self::transform_with), which can also fail.
+    ///
+    /// ```
+    /// use feedrace::prelude::*;
+    ///
+    /// let gaps = Dataset::from_iter([2, 3, 7]).scan(0, |last, n| n - std::mem::replace(last, n));
+    /// assert_eq!(gaps.iter().collect::<Result<Vec<i32>>>()?, [2, 1, 4]);
+    /// # Result::<()>::Ok(())
+    /// ```
+    pub fn scan<S, U>(
+        self,
+        initial: S,
+        f: impl Fn(&mut S, T) -> U + Send + Sync + 'static,
+    ) -> Dataset<U>
+    where
+        S: Clone + PartialEq + Serialize + DeserializeOwned + Send + Sync + 'static,
+        U: Send + 'static,
+    {
+        let step = move |state: &mut S, element, _: &Scope| Ok(f(state, element));
+        self.carrying(initial, Named::labelled("scan".into(), step))
+    }
+
+    fn carrying<S, U, F>(self, initial: S, function: Named<F>) -> Dataset<U>
+    where
+        TransformWith<T, S, F>: Plan<U>,
+    {
+        let (label, function) = (function.label.clone(), Arc::new(function));
+        self.stage(label, |input| TransformWith { input, initial, function }).counting(|len| len)
     }
 }
 

@@ -1,11 +1,12 @@
 //! Records as text, with no spec.
 
+mod get;
 mod page;
 mod preview;
 
+pub use get::{base64_line, json_line};
 pub(crate) use preview::describe;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use feedrace_ops::{Bytes, Result};
 use feedrace_pipeline::Dataset;
 
@@ -62,7 +63,7 @@ impl Source {
     /// A line of base64 for each record, whatever it holds.
     pub fn base64_lines(&self, selection: &Selection) -> Result<Lines> {
         self.lines(selection, |block, out| {
-            block.records.iter().for_each(|record| write_base64(record, out));
+            block.records.iter().for_each(|record| out.extend(base64_line(record)));
             Ok(())
         })
     }
@@ -92,9 +93,4 @@ pub(crate) fn write_json(block: &Block, keys: &[String], out: &mut Vec<u8>) -> R
         writer.write(record, out);
         Ok(())
     })
-}
-
-fn write_base64(record: &[u8], out: &mut Vec<u8>) {
-    out.extend_from_slice(BASE64_STANDARD.encode(record).as_bytes());
-    out.push(b'\n');
 }

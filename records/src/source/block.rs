@@ -49,7 +49,7 @@ impl Block {
     }
 }
 
-fn point_to_raw(error: Error) -> Error {
+pub(crate) fn point_to_raw(error: Error) -> Error {
     match error.kind() {
         ErrorKind::Malformed => Error::new(
             ErrorKind::Malformed,

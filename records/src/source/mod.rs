@@ -12,7 +12,7 @@ use feedrace_io::{Compression, Files};
 use feedrace_ops::{Bytes, Error, Result, error};
 use feedrace_pipeline::{Dataset, Pool};
 
-pub(crate) use block::{Block, BlockBuilder, FRAMING};
+pub(crate) use block::{Block, BlockBuilder, FRAMING, point_to_raw};
 pub(crate) use input::Input;
 pub(crate) use progress::Meter;
 pub use progress::Progress;
@@ -94,9 +94,13 @@ impl Listed {
         self.inputs.iter_mut().try_for_each(|input| input.spool(folder))
     }
 
+    pub(crate) fn files(&self) -> Files {
+        self.inputs.iter().map(Input::path).collect()
+    }
+
     pub(crate) fn records(&self) -> Dataset<Bytes> {
-        let paths = Files::from_iter(self.inputs.iter().map(Input::path));
-        Dataset::tfrecord_as(paths, self.source.compression).with_pool(self.source.pool.clone())
+        let Source { compression, pool, .. } = &self.source;
+        Dataset::tfrecord_as(self.files(), *compression).with_pool(pool.clone())
     }
 
     /// What `work` makes of each block of `records` on the pool, in order.

@@ -92,6 +92,10 @@ impl Target {
     }
 }
 
+pub(crate) fn exists(path: &Path) -> Error {
+    error!(InvalidArgument, "the file exists; pass --force to replace it").in_file(path.display())
+}
+
 /// Whether this is something like `/dev/null` or a named pipe, which must not be renamed over.
 fn is_device(path: &Path) -> bool {
     path.metadata().is_ok_and(|found| !found.is_file() && !found.is_dir())

@@ -10,7 +10,7 @@ use feedrace_ops::{Error, Result, error};
 use feedrace_pipeline::stage::Jobs;
 use same_file::Handle;
 
-use super::{Target, is_device};
+use super::{Target, exists, is_device};
 use crate::source::{Input, Listed};
 
 /// What the buffers of all outputs may hold together.
@@ -85,7 +85,7 @@ impl Outputs {
         {
             Err(target.misfit("the output is also an input, and inputs are never replaced"))
         } else if !target.overwrite {
-            Err(target.misfit("the file exists; pass --force to replace it"))
+            Err(exists(&target.path))
         } else if target.path.is_symlink() {
             Ok(target.path.canonicalize()?)
         } else {

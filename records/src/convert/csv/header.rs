@@ -33,6 +33,12 @@ struct Row {
 impl Layout {
     /// Reads up to the first row of data.
     pub(super) fn read(unread: &mut Unread, usual: u8, options: &CsvOptions) -> Result<Self> {
+        let is_usable = |byte: u8| byte.is_ascii() && !matches!(byte, b'"' | b'\r' | b'\n');
+        ensure!(
+            options.delimiter.is_none_or(is_usable),
+            InvalidArgument,
+            "that cannot be a delimiter"
+        );
         unread.read_more(LONGEST_ROW)?;
         let hinted = pass_preamble(unread, options)?;
         let syntax = |delimiter| Syntax { delimiter, has_quotes: !options.no_quotes };
@@ -68,7 +74,9 @@ impl Layout {
 /// Passes the lines before the stated start, or a line such as `sep=;` whose delimiter it gives.
 fn pass_preamble(unread: &mut Unread, options: &CsvOptions) -> Result<Option<u8>> {
     let hinted = match *unread.text.bytes {
-        [b's', b'e', b'p', b'=', delimiter, b'\r' | b'\n', ..] if delimiter.is_ascii() => {
+        [b's', b'e', b'p', b'=', delimiter, b'\r' | b'\n', ..]
+            if b",;|:\t".contains(&delimiter) =>
+        {
             Some(delimiter)
         }
         _ => None,
