@@ -112,6 +112,16 @@ fn bad_data_is_status_1_and_a_wrong_call_status_2() {
         ("parse --spec missing.json a", 2, "missing.json"),
         ("parse --spec bad.json a", 2, r#"bad.json, feature "id": "#),
         ("parse --spec spec.json --batch 0 a", 2, "--batch"),
+        ("cat spec.json", 1, "not a TFRecord file"),
+        ("get 10 a b.gz", 1, "no record 10 among 10"),
+        ("index b.gz", 1, "b.gz: "),
+        ("convert a -o b.gz", 2, "--force"),
+        ("convert a -o out.xlsx", 2, "--to"),
+        ("convert a -o -", 2, "--to"),
+        ("convert a spec.json -o out", 2, "spec.json: this is jsonl"),
+        ("split a --ratio 1,1 -o out", 2, "-o"),
+        ("split a --size 0 -o out", 2, "size"),
+        ("sample a --fraction 2 -o out", 2, "from 0 to 1"),
     ];
     for (call, expected, words) in calls {
         let (status, lines, message) = run(&folder, call);
@@ -123,9 +133,31 @@ fn bad_data_is_status_1_and_a_wrong_call_status_2() {
 #[test]
 fn a_closed_pipe_is_a_quiet_success() {
     let folder = folder();
-    let call = format!("parse --spec spec.json{}", " a".repeat(2000));
-    let mut child = command(&folder, &call).spawn().unwrap();
-    child.stdout.take().unwrap().read_exact(&mut [0; 10]).unwrap();
-    let output = child.wait_with_output().unwrap();
-    assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()));
+    for call in ["parse --spec spec.json", "cat", "head -n 99999", "convert --to csv -o -"] {
+        let mut child = command(&folder, &format!("{call}{}", " a".repeat(9000))).spawn().unwrap();
+        child.stdout.take().unwrap().read_exact(&mut [0; 10]).unwrap();
+        let output = child.wait_with_output().unwrap();
+        assert_eq!((output.status.code(), output.stderr), (Some(0), Vec::new()), "{call}");
+    }
+}
+
+#[test]
+fn convert_reads_what_cat_pipes_to_it() {
+    let folder = folder();
+    let lines = command(&folder, "cat --skip 3 -n 4 a b.gz").output().unwrap().stdout;
+    assert_eq!(run_with(&folder, "convert - -o out.tfrecord", &lines), (0, vec![], String::new()));
+    assert_eq!(run(&folder, "get 3,0 out.tfrecord").1, [json!({"id": [6]}), json!({"id": [3]})]);
+    let (status, _, message) = run_with(&folder, "convert - -o out.csv", b"{}\n{\"a\":");
+    assert!(status == 1 && message.starts_with("feedrace: <stdin>, line 2: "), "{message}");
+}
+
+#[test]
+fn stats_and_schema_print_json() {
+    let folder = folder();
+    let (_, lines, _) = run(&folder, "stats --json a b.gz");
+    let id = &lines[0]["features"]["id"];
+    let fields = ["dtype", "present", "values", "min_len", "max_len"].map(|field| &id[field]);
+    assert_eq!(json!([lines[0]["records"], fields]), json!([10, ["int64", 10, 10, 1, 1]]));
+    let spec = String::from_utf8(command(&folder, "schema a").output().unwrap().stdout).unwrap();
+    assert_eq!(Spec::from_json(&spec).unwrap(), Spec::new().fixed::<i64>("id", []));
 }

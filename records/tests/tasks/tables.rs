@@ -1,0 +1,147 @@
+//! CSV as people save it.
+
+use std::num::NonZero;
+
+use feedrace::DType;
+use feedrace::records::{Conversion, CsvOptions};
+
+use crate::support::converted;
+
+const CLEAN: &str = "id,name,flow\n007,\"Mill, Old\",1.5\n12,Bé,\n13,Weir,2\n";
+const RECORDS: &str = r#"{"flow":[1.5],"id":["007"],"name":["Mill, Old"]}
+{"id":["12"],"name":["Bé"]}
+{"flow":[2.0],"id":["13"],"name":["Weir"]}
+"#;
+
+fn read(table: impl AsRef<[u8]>) -> Result<String, String> {
+    converted("in.csv", table, &Conversion::default())
+}
+
+#[test]
+fn untidy_files_give_the_clean_result() {
+    let with = |delimiter| CLEAN.replace(", ", "<>").replace(',', delimiter).replace("<>", ", ");
+    let tables = [
+        CLEAN.into(),
+        format!("\u{feff}{CLEAN}"),
+        CLEAN.replace('\n', "\r\n"),
+        CLEAN.replace('\n', "\r"),
+        CLEAN.replace('\n', "\r\r\n"),
+        CLEAN.replace('\n', " \n\n  \n,,\n"),
+        CLEAN.replace('\n', ",\n"),
+        CLEAN.trim_end().into(),
+        with(";"),
+        with("\t"),
+        with("|"),
+        with(" , "),
+        format!("sep=;\r\n{}", with(";")),
+        format!("Mills\n{CLEAN}"),
+        format!("Mills;;\n;;\n{}", with(";")),
+        format!("Exported by,me\nOn,Monday\n\n{CLEAN}"),
+        format!("# mills, weirs\n{CLEAN}"),
+    ];
+    for table in tables {
+        assert_eq!(read(&table).as_deref(), Ok(RECORDS), "{table:?}");
+    }
+    let utf16 =
+        Vec::from_iter(format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes));
+    assert_eq!(read(utf16).as_deref(), Ok(RECORDS));
+}
+
+#[test]
+fn cells_are_typed_by_their_whole_column() {
+    let cases = [
+        ("x\n1\n2.5\n", r#"{"x":[1.0]} {"x":[2.5]}"#),
+        ("x\n1\nA7\n", r#"{"x":["1"]} {"x":["A7"]}"#),
+        ("x\nTRUE\nfalse\n", r#"{"x":[1]} {"x":[0]}"#),
+        ("x\nNA\nSE\n", r#"{"x":["NA"]} {"x":["SE"]}"#),
+        (
+            "x\n99999999999999999999\n+4917012345\n",
+            r#"{"x":["99999999999999999999"]} {"x":["+4917012345"]}"#,
+        ),
+        ("x\n2024-01-02\n10.0.100.200\n", r#"{"x":["2024-01-02"]} {"x":["10.0.100.200"]}"#),
+        ("x\n\"[1, 2]\"\n3\n", r#"{"x":[1,2]} {"x":[3]}"#),
+        ("x\n[1]\nsee [2]\n", r#"{"x":["[1]"]} {"x":["see [2]"]}"#),
+        ("x\n\" a \"\n5'10\"\n", r#"{"x":[" a "]} {"x":["5'10\""]}"#),
+        (",x\n0,5\n", r#"{"index":[0],"x":[5]}"#),
+        ("x,y\n", ""),
+        ("", ""),
+    ];
+    for (table, records) in cases {
+        assert_eq!(read(table).unwrap().trim_end().replace('\n', " "), records);
+    }
+}
+
+#[test]
+fn what_is_ambiguous_gets_a_message_with_its_line() {
+    let cases: [(&[u8], _, _); 16] = [
+        (b"a,b\n1,2\n3\n", "line 3", "expected 2 cells, found 1 cell"),
+        (b"a,b\nx,y\nx,y,z\nx,y\n", "line 3", "found 3 cells"),
+        (b"a,,b\n1,2,3\n", "line 2", "column 2 has a value but no name"),
+        (b"a,a\n1,2\n", "line 1", "two columns"),
+        (b"1,2\n3,4\n", "line 1", "--columns"),
+        (b"Title\na,b\nx,y\n", "line 2", "--start-line"),
+        (b"Title\n\na\n1\n2\n", "line 1", "title"),
+        (b"a,b\n\"x\ny\",1\n2,\"z\n3,4\n", "line 4", "quote"),
+        (b"a,b\n1,caf\xe9\n", "line 2", "UTF-8"),
+        (b"a;b\n1,5;2\n", "line 2", "--decimal-comma"),
+        (b"a,b\n1,2\nn/a,3\n", "line 3", "--null"),
+        (b"a,b\nkg,m\n1,2\n", "line 2", "units"),
+        (b"a,b\n1,2\na,b\n3,4\n", "line 3", "repeats the header"),
+        (b"a,b\n1,2\n3,4\nTotal,6\n", "line 4", "totals"),
+        (b"a\n0.5\n16777217\n", "line 3", "would round"),
+        (b"a\n1e39\n", "line 2", "does not fit float32"),
+    ];
+    for (table, line, cause) in cases {
+        let message = read(table).unwrap_err();
+        assert!(
+            message.starts_with(&format!("in.csv, {line}")) && message.contains(cause),
+            "{message}"
+        );
+    }
+}
+
+#[test]
+fn options_settle_each_doubt() {
+    let none = CsvOptions::default;
+    let cases = [
+        (
+            "Title\na,b\nx,y\n",
+            CsvOptions { start_line: NonZero::new(2), ..none() },
+            r#"{"a":["x"],"b":["y"]}"#,
+        ),
+        (
+            "1,2\n",
+            CsvOptions { columns: vec!["a".into(), "b".into()], ..none() },
+            r#"{"a":[1],"b":[2]}"#,
+        ),
+        ("a:b\n1:2\n", CsvOptions { delimiter: Some(b':'), ..none() }, r#"{"a":[1],"b":[2]}"#),
+        ("a\n\"x\" y\n", CsvOptions { no_quotes: true, ..none() }, r#"{"a":["\"x\" y"]}"#),
+    ];
+    for (table, csv, record) in cases {
+        assert_eq!(
+            converted("in.csv", table, &Conversion { csv, ..<_>::default() }).unwrap().trim_end(),
+            record
+        );
+    }
+    let stated = |dtype| {
+        converted(
+            "in.csv",
+            "a\n12.0\n1.5\n",
+            &Conversion { dtypes: vec![("a".into(), dtype)], ..<_>::default() },
+        )
+    };
+    assert_eq!(stated(DType::Bytes).unwrap(), "{\"a\":[\"12.0\"]}\n{\"a\":[\"1.5\"]}\n");
+    assert_eq!(
+        stated(DType::Int64).unwrap_err(),
+        r#"in.csv, line 3, feature "a": "1.5" does not fit int64"#
+    );
+}
+
+#[test]
+fn lines_are_counted_through_many_blocks() {
+    for row in ["1,x\r\n", "1,\"x\r\ny\"\r\n", "1,x\r"] {
+        let table = format!("a,b\n{}1\n", row.repeat(150_000));
+        let line = 2 + 150_000 * row.matches('\r').count();
+        assert!(read(table).unwrap_err().starts_with(&format!("in.csv, line {line}:")), "{row:?}");
+    }
+}
