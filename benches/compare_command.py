@@ -8,12 +8,11 @@ import argparse
 import json
 import statistics
 import subprocess
-import sys
 import tempfile
 import time
 from pathlib import Path
 
-from compare import COMMAND, HERE, TARGET
+from compare import COMMAND, TARGET, print_row, workload
 from tf_command_peer import seconds_to_convert
 
 WORKLOADS = ("tabular", "tokens", "ragged", "embeddings")
@@ -60,21 +59,19 @@ def measure(folder: Path, scratch: Path, runs: int) -> dict[str, str]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, default=TARGET / "bench-data", help="the workloads")
-    parser.add_argument("--only", nargs="+", choices=WORKLOADS, default=WORKLOADS)
+    parser.add_argument("names", nargs="*", help=f"default: {' '.join(WORKLOADS)}")
+    parser.add_argument("--data", type=Path, help="where the workloads are kept")
     parser.add_argument("--runs", type=int, default=3, help="of the command, for a median")
-    options = parser.parse_args()
+    args = parser.parse_args()
 
     columns = {}
-    for name in options.only:
-        if not (options.data / name / "workload.json").exists():
-            make = [sys.executable, HERE / "make_data.py", options.data, "--only", name]
-            subprocess.run(make, check=True)
+    for name in args.names or WORKLOADS:
         with tempfile.TemporaryDirectory(dir=TARGET) as scratch:
-            columns[name] = measure(options.data / name, Path(scratch), options.runs)
-    print("| |", " | ".join(columns), "|\n| --- |" + " ---: |" * len(columns))
-    for task in columns[options.only[0]]:
-        print(f"| {task} |", " | ".join(figures[task] for figures in columns.values()), "|")
+            columns[name] = measure(workload(args.data, name), Path(scratch), args.runs)
+    print_row(["Task", *columns])
+    print_row(["---"] + ["---:"] * len(columns))
+    for task in next(iter(columns.values())):
+        print_row([task, *(figures[task] for figures in columns.values())])
 
 
 if __name__ == "__main__":

@@ -20,7 +20,10 @@ def print_resuming(folder: Path) -> None:
     print_row(["---"] + ["---:"] * 5)
     for check, title in SHUFFLES.items():
         found = run(PROGRAM, check, folder)
-        saving = [f"{found['checkpoint_bytes']:,} bytes", f"{1e6 * found['checkpoint_seconds']:.0f} µs"]
+        saving = [
+            f"{found['checkpoint_bytes']:,} bytes",
+            f"{1e6 * found['checkpoint_seconds']:.0f} µs",
+        ]
         memory = [f"{found[figure]:.0f} MB" for figure in ("buffered_megabytes", "peak_megabytes")]
         print_row([title, *saving, f"{found['resume_seconds']:.2f} s", *memory])
 

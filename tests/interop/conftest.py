@@ -13,9 +13,13 @@ Shell = Callable[[str], str]
 
 @pytest.fixture(scope="session")
 def search_path() -> str:
-    subprocess.run(["cargo", "build", "--quiet", "--locked", "--bin", "feedrace"], cwd=ROOT, check=True)
+    subprocess.run(
+        ["cargo", "build", "--quiet", "--locked", "--bin", "feedrace"], cwd=ROOT, check=True
+    )
     target = Path(os.environ.get("CARGO_TARGET_DIR", ROOT / "target"))
-    return os.pathsep.join([str(target / "debug"), str(ROOT / "examples/shell"), os.environ["PATH"]])
+    return os.pathsep.join(
+        [str(target / "debug"), str(ROOT / "examples/shell"), os.environ["PATH"]]
+    )
 
 
 @pytest.fixture

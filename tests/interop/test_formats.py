@@ -74,13 +74,17 @@ def test_we_read_pyarrows_parquet(shell: Shell, tmp_path: Path, codec: str) -> N
         (pa.array([decimal.Decimal("1.5")]), "no type for Decimal"),
     ],
 )
-def test_parquet_that_does_not_fit_is_refused(shell: Shell, tmp_path: Path, column: pa.Array, cause: str) -> None:
+def test_parquet_that_does_not_fit_is_refused(
+    shell: Shell, tmp_path: Path, column: pa.Array, cause: str
+) -> None:
     pq.write_table(pa.table({"x": column}), tmp_path / "in.parquet")
     assert cause in shell("! feedrace convert in.parquet -o out && test ! -e out")
 
 
 @pytest.mark.parametrize(("suffix", "compression"), [("gz", "GZIP"), ("zlib", "ZLIB")])
-def test_a_table_goes_from_python_to_tensorflow_and_back(shell: Shell, tmp_path: Path, suffix: str, compression: str) -> None:
+def test_a_table_goes_from_python_to_tensorflow_and_back(
+    shell: Shell, tmp_path: Path, suffix: str, compression: str
+) -> None:
     rows = [["id", "text"]] + [[str(row), f' say "{row}",\nthen stop '] for row in range(30_000)]
     with open(tmp_path / "in.csv", "w", newline="") as table:
         csv.writer(table).writerows(rows)

@@ -31,7 +31,11 @@ def test_the_page_shows_images_histograms_and_markup_as_text(shell: Shell, tmp_p
     pixels = tf.zeros([6, 9, 3], tf.uint8)
     images = [tf.io.encode_png(pixels), tf.io.encode_jpeg(pixels), tf.io.encode_png(pixels[:2])]
     records = [
-        {MARKUP: {"base64": base64.b64encode(image.numpy()).decode()}, "label": label, "text": MARKUP}
+        {
+            MARKUP: {"base64": base64.b64encode(image.numpy()).decode()},
+            "label": label,
+            "text": MARKUP,
+        }
         for image, label in zip(images, [0, 0, 2], strict=True)
     ]
     (tmp_path / "in.jsonl").write_text("\n".join(map(json.dumps, records)))

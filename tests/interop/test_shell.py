@@ -12,7 +12,11 @@ import pytest
 from conftest import ROOT, Shell
 
 TRANSCRIPT = re.compile(r"^```console\n(.*?)^```", re.DOTALL | re.MULTILINE)
-PAGES = [page for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")] if "```console" in page.read_text("utf-8")]
+PAGES = [
+    page
+    for page in [ROOT / "README.md", *ROOT.glob("docs/*.md")]
+    if "```console" in page.read_text("utf-8")
+]
 
 
 @pytest.fixture(autouse=True)
@@ -39,7 +43,9 @@ def test_csv_to_shards(shell: Shell, tmp_path: Path) -> None:
     shell("csv-to-shards.sh mills.csv data")
     assert len(os.listdir(tmp_path / "data")) == 6
     assert shell("feedrace count data/train@4.tfrecord.gz") == "9\n"
-    assert shell("feedrace cat data | sort") == shell("feedrace convert mills.csv --to jsonl -o - | sort")
+    assert shell("feedrace cat data | sort") == shell(
+        "feedrace convert mills.csv --to jsonl -o - | sort"
+    )
 
 
 def test_filter_loses_nothing_through_jq(shell: Shell, tmp_path: Path) -> None:
@@ -68,7 +74,9 @@ def test_rescue(shell: Shell, tmp_path: Path) -> None:
 
 
 @pytest.mark.parametrize("call", ["head", "cat", "stats", "schema", "convert --to csv -o -"])
-def test_no_control_character_reaches_a_terminal(shell: Shell, search_path: str, tmp_path: Path, call: str) -> None:
+def test_no_control_character_reaches_a_terminal(
+    shell: Shell, search_path: str, tmp_path: Path, call: str
+) -> None:
     text = "a\x1b[2J\x9b\x7f\x07"
     (tmp_path / "in.jsonl").write_text(json.dumps({text: text}))
     shell("feedrace convert in.jsonl -o in")
