@@ -17,7 +17,7 @@ pub mod io {
         record_boundary,
     };
     pub use feedrace_io::{Entry, List, ListBuffers, MAX_KEYS, Packer, Strings, Unpacker};
-    pub use feedrace_io::{Finding, Joiner, Salvager, Segment, append_frame};
+    pub use feedrace_io::{Finding, Joiner, Salvager, Scratch, Segment, append_frame};
 }
 
 /// What most programs need: `use feedrace::prelude::*`.

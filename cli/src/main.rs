@@ -6,6 +6,7 @@ mod convert;
 mod describe;
 mod destination;
 mod input;
+mod interrupt;
 mod output;
 mod parse;
 mod print;
@@ -60,6 +61,7 @@ Examples:
 Exit status: 0 for success, 1 for bad or unreadable data, 2 for a wrong call or spec.";
 
 fn main() -> ExitCode {
+    interrupt::clean_up_on_signals();
     output::conclude(match Command::parse() {
         Command::Head(head) => head.run(),
         Command::Cat(cat) => cat.run(),

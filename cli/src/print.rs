@@ -15,6 +15,16 @@ struct Keys {
     keys: Vec<String>,
 }
 
+#[derive(Args)]
+struct Form {
+    #[command(flatten)]
+    keys: Keys,
+
+    /// Print each payload in base64, whatever it holds
+    #[arg(long, conflicts_with = "keys")]
+    raw: bool,
+}
+
 /// Show the first records for reading, with long values shortened and images described
 #[derive(Args)]
 #[command(after_help = "Example:\n  feedrace head -n 1 --keys image,label train.tfrecord")]
@@ -59,11 +69,7 @@ pub(crate) struct Cat {
     skip: u64,
 
     #[command(flatten)]
-    keys: Keys,
-
-    /// Print each payload in base64, whatever it holds
-    #[arg(long, conflicts_with = "keys")]
-    raw: bool,
+    form: Form,
 
     #[command(flatten)]
     input: Input,
@@ -71,8 +77,8 @@ pub(crate) struct Cat {
 
 impl Cat {
     pub(crate) fn run(self) -> Result<(), Failure> {
-        let selection = Selection { skip: self.skip, limit: self.limit, keys: self.keys.keys };
-        print_lines(match self.raw {
+        let selection = Selection { skip: self.skip, limit: self.limit, keys: self.form.keys.keys };
+        print_lines(match self.form.raw {
             true => self.input.source().base64_lines(&selection)?,
             false => self.input.source().json_lines(&selection)?,
         })
@@ -96,11 +102,7 @@ pub(crate) struct Get {
     numbers: Vec<u64>,
 
     #[command(flatten)]
-    keys: Keys,
-
-    /// Print each payload in base64, whatever it holds
-    #[arg(long, conflicts_with = "keys")]
-    raw: bool,
+    form: Form,
 
     #[command(flatten)]
     input: Input,
@@ -110,11 +112,10 @@ impl Get {
     pub(crate) fn run(self) -> Result<(), Failure> {
         let records = self.input.source().get(&self.numbers)?;
         print_lines(Box::new(records.into_iter().zip(self.numbers).map(move |(record, number)| {
-            match self.raw {
+            match self.form.raw {
                 true => Ok(base64_line(&record)),
-                false => {
-                    json_line(&record, &self.keys.keys).map_err(|error| error.at_record(number))
-                }
+                false => json_line(&record, &self.form.keys.keys)
+                    .map_err(|error| error.at_record(number)),
             }
         })))
     }

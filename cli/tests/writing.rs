@@ -41,18 +41,29 @@ fn names(folder: &Path) -> Vec<String> {
     names.map(|name| name.display().to_string()).collect()
 }
 
+/// What a call leaves if it gets a signal while its input is still open.
+fn left_after(signal: &str, call: &str, records: &[u8]) -> Vec<String> {
+    let folder = tempfile::tempdir().unwrap();
+    let mut command = Command::new(FEEDRACE);
+    command.current_dir(&folder).args(call.split(' ')).arg("-").stdin(Stdio::piped());
+    let mut child = command.spawn().unwrap();
+    let mut input = child.stdin.take().unwrap();
+    input.write_all(records).unwrap();
+    Command::new("sh").args(["-c", &format!("kill -{signal} {}", child.id())]).status().unwrap();
+    assert_eq!(child.wait().unwrap().code(), None, "{call}");
+    names(folder.path())
+}
+
 #[test]
-fn a_kill_leaves_nothing_under_a_final_name() {
+fn a_kill_leaves_nothing_under_a_final_name_and_an_interrupt_nothing_at_all() {
     let records = records();
     for call in CALLS {
-        let folder = tempfile::tempdir().unwrap();
-        let mut command = Command::new(FEEDRACE);
-        command.current_dir(&folder).args(call.split(' ')).arg("-").stdin(Stdio::piped());
-        let mut child = command.spawn().unwrap();
-        child.stdin.as_mut().unwrap().write_all(&records).unwrap();
-        child.kill().unwrap();
-        assert_eq!(child.wait().unwrap().code(), None, "{call}");
-        assert!(names(folder.path()).iter().all(|name| name.starts_with(".feedrace-")), "{call}");
+        let left = left_after("KILL", call, &records);
+        assert!(
+            !left.is_empty() && left.iter().all(|name| name.starts_with(".feedrace-")),
+            "{call}"
+        );
+        assert_eq!(left_after("INT", call, &records), [""; 0], "{call}");
     }
 }
 

@@ -5,7 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use feedrace_ops::{Error, Result};
-use tempfile::TempPath;
+
+use crate::Scratch;
 
 /// A hidden file beside its destination. It is removed if dropped unpublished.
 ///
@@ -26,7 +27,7 @@ use tempfile::TempPath;
 /// ```
 #[derive(Debug)]
 pub struct Draft {
-    temporary: TempPath,
+    temporary: Scratch,
     destination: PathBuf,
     overwrite: bool,
 }
@@ -39,15 +40,9 @@ impl Draft {
                 let message = "the file exists; set `WriteOptions::overwrite` to replace it";
                 return Err(io::Error::new(io::ErrorKind::AlreadyExists, message));
             }
-            // `File::create_new` gives the usual permissions, where a temporary file's are private.
-            tempfile::Builder::new()
-                .prefix(".feedrace-")
-                .suffix(".partial")
-                .make_in(destination.parent().unwrap_or(Path::new("")), |path| {
-                    File::create_new(path)
-                })
+            Scratch::ordinary(destination.parent().unwrap_or(Path::new("")))
         };
-        let (file, temporary) = create().map_err(at(destination))?.into_parts();
+        let (temporary, file) = create().map_err(at(destination))?;
         Ok((Self { temporary, destination: destination.to_owned(), overwrite }, file))
     }
 
@@ -63,7 +58,7 @@ impl Draft {
 
     /// Another handle that writes at the end, so that many drafts need not all be held open.
     pub fn reopen(&self) -> Result<File> {
-        File::options().append(true).open(&self.temporary).map_err(at(&self.destination))
+        File::options().append(true).open(self.temporary.path()).map_err(at(&self.destination))
     }
 
     /// Waits for the disk, so that a power cut cannot leave a name on an incomplete file.
@@ -74,8 +69,7 @@ impl Draft {
     /// Gives the file its name.
     pub fn publish(self) -> Result<()> {
         let Self { temporary, destination, overwrite } = self;
-        let rename = if overwrite { TempPath::persist } else { TempPath::persist_noclobber };
-        rename(temporary, &destination).map_err(|failure| at(&destination)(failure.error))
+        temporary.rename(&destination, overwrite).map_err(at(&destination))
     }
 }
 

@@ -6,6 +6,7 @@ mod draft;
 mod example;
 mod files;
 mod parse;
+mod scratch;
 mod spec;
 mod tfrecord;
 mod varint;
@@ -18,6 +19,7 @@ pub use example::{Entry, List, ListBuffers, MAX_KEYS, Packer, Strings, Unpacker}
 pub use example::{FeatureValue, from_record, proto, to_record};
 pub use files::{Files, shard_paths};
 pub use parse::{Parser, Storable};
+pub use scratch::Scratch;
 pub use spec::{FeatureKind, FeatureSpec, Partition, Spec};
 pub use tfrecord::{
     Address, Compression, Decoder, Frames, INDEX_SUFFIX, MAX_RECORD_BYTES, Offsets, RecordWriter,

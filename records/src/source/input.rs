@@ -5,17 +5,16 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use feedrace_io::Files;
+use feedrace_io::{Files, Scratch};
 use feedrace_ops::{Error, Result};
 use same_file::Handle;
-use tempfile::TempPath;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Input {
     /// What messages call it.
     pub(crate) name: Arc<str>,
     given: PathBuf,
-    copy: Option<Arc<TempPath>>,
+    copy: Option<Arc<Scratch>>,
 }
 
 impl Input {
@@ -27,7 +26,7 @@ impl Input {
 
     /// Where it is read from.
     pub(crate) fn path(&self) -> &Path {
-        self.copy.as_ref().map_or(&self.given, |copy| copy)
+        self.copy.as_ref().map_or(&self.given, |copy| copy.path())
     }
 
     pub(crate) fn is_stdin(&self) -> bool {
@@ -72,8 +71,8 @@ impl Input {
         if self.is_pipe() {
             let mut pipe = io::BufReader::with_capacity(256 << 10, self.open()?);
             let mut copy = || {
-                let mut file = tempfile::Builder::new().prefix(".feedrace-").tempfile_in(folder)?;
-                io::copy(&mut pipe, &mut file).map(|_| file.into_temp_path())
+                let (scratch, mut file) = Scratch::private(folder)?;
+                io::copy(&mut pipe, &mut file).map(|_| scratch)
             };
             let failed = |error| self.blame(error).context("cannot keep a copy to read twice");
             self.copy = Some(copy().map_err(failed)?.into());
