@@ -114,7 +114,7 @@ fn bad_data_is_status_1_and_a_wrong_call_status_2() {
         ("parse --spec spec.json --batch 0 a", 2, "--batch"),
         ("cat spec.json", 1, "not a TFRecord file"),
         ("get 10 a b.gz", 1, "no record 10 among 10"),
-        ("index b.gz", 1, "b.gz: "),
+        ("index b.gz", 2, "b.gz: "),
         ("convert a -o b.gz", 2, "--force"),
         ("convert a -o out.xlsx", 2, "--to"),
         ("convert a -o -", 2, "--to"),

@@ -183,6 +183,32 @@ impl Spec {
         outputs.map(|(name, output)| (name.as_str(), output))
     }
 
+    /// The same spec, with zeros or no steps in place of any required output that a record lacks.
+    ///
+    /// ```
+    /// use feedrace::Spec;
+    ///
+    /// let spec = Spec::new().fixed::<i64>("label", []).allowing_missing();
+    /// assert_eq!(spec, Spec::new().fixed_or::<i64>("label", [], 0));
+    /// ```
+    pub fn allowing_missing(mut self) -> Self {
+        let lists = self.feature_lists.iter_mut().flat_map(Outputs::values_mut);
+        for FeatureSpec { dtype, kind } in self.features.values_mut().chain(lists) {
+            match kind {
+                FeatureKind::Fixed { default: default @ None, .. } => {
+                    *default = Some(match dtype {
+                        DType::Int64 => Dense::scalar(0_i64).into(),
+                        DType::Float32 => Dense::scalar(0_f32).into(),
+                        _ => Dense::scalar(bytes::Bytes::new()).into(),
+                    });
+                }
+                FeatureKind::FixedSequence { allow_missing, .. } => *allow_missing = true,
+                _ => {}
+            }
+        }
+        self
+    }
+
     /// Adds or replaces an output.
     pub fn feature(mut self, name: impl Into<String>, feature: FeatureSpec) -> Self {
         self.features.insert(name.into(), feature);

@@ -4,7 +4,7 @@ use std::iter::{from_fn, once};
 use std::sync::Arc;
 
 use feedrace_io::{Parser, Spec};
-use feedrace_ops::{ErrorKind, Result, ensure};
+use feedrace_ops::{Result, ensure};
 use feedrace_pipeline::stage::Jobs;
 
 use super::typing::Stated;
@@ -55,7 +55,8 @@ impl Reader {
             #[cfg(not(feature = "parquet"))]
             Format::Parquet => return Err(super::no_parquet()),
         };
-        Ok(Self { listed, decoding, spec: conversion.spec.clone() })
+        // An edit may drop a key that the spec requires, so only what a record has is held to it.
+        Ok(Self { listed, decoding, spec: conversion.spec.clone().map(Spec::allowing_missing) })
     }
 
     /// What `work` makes of each block on the pool, in order.
@@ -89,11 +90,8 @@ impl Reader {
     }
 }
 
-/// An edit may drop a key that the spec requires, so only what a record has is held to it.
 fn check(block: &Block, spec: &Spec) -> Result<()> {
-    let mut parser = Parser::new(spec)?;
-    let mut faults = parser.faults(&block.records);
-    let misfit = faults.find(|(_, fault)| fault.kind() != ErrorKind::MissingFeature);
+    let misfit = Parser::new(spec)?.faults(&block.records).next();
     misfit.map_or(Ok(()), |(index, fault)| Err(block.locate(fault, index)))
 }
 

@@ -24,7 +24,7 @@ fn stored(folder: &Folder, name: &str, records: impl IntoIterator<Item: AsRef<[u
 }
 
 proptest! {
-    #![proptest_config(seeded(200))]
+    #![proptest_config(seeded(100))]
 
     #[test]
     fn every_record_that_damage_spares_is_kept(

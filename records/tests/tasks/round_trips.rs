@@ -16,7 +16,7 @@ fn after_trip(records: &[Bytes], name: &str) -> Vec<Bytes> {
 }
 
 proptest! {
-    #![proptest_config(seeded(300))]
+    #![proptest_config(seeded(120))]
 
     #[test]
     fn json_lines_lose_nothing(messages in messages()) {

@@ -13,6 +13,9 @@ use crate::convert::values::read_string;
 /// Stands in a row that has no values, which would otherwise be passed over as blank.
 pub(super) const NOTHING: &str = "{}";
 
+/// Stands for `[]` in a column of feature lists that nothing else might show to be one.
+pub(super) const NO_STEPS: &str = r#"{"steps":[]}"#;
+
 const NO_VALUE_WORDS: &[&str] =
     &["na", "n/a", "n.a.", "null", "none", "nil", "\\n", "-", "--", "?", "."];
 const TOTAL_WORDS: &[&str] = &["total", "totals", "grand total", "sum"];

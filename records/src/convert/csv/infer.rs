@@ -121,6 +121,10 @@ impl Evidence {
     }
 
     fn add_list(&mut self, json: &str) -> Result<()> {
+        if json == cell::NO_STEPS {
+            self.has_steps = true;
+            return Ok(());
+        }
         values::parse::<IgnoredAny>(json)?;
         if let Ok(kinds) = Kinds::of(json) {
             // An empty list has no values, or no steps.

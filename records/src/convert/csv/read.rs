@@ -194,6 +194,7 @@ impl Column {
         };
         match (value.as_bytes(), form, typing.dtype) {
             ([], ..) => {}
+            (_, Form::Steps, _) if value == cell::NO_STEPS => packer.feature_list(name),
             ([b'[', ..], Form::Steps, _) => {
                 values::parse::<IgnoredAny>(&value)?;
                 for_each_item(&value, |step| {

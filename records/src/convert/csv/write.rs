@@ -64,6 +64,9 @@ fn end_row(out: &mut [u8]) {
 fn write_cell(entry: Entry<'_>, column: &Column, list: &mut Vec<u8>, out: &mut Vec<u8>) {
     match entry.list() {
         List::None if !column.is_feature_list => {}
+        List::None if column.dtype.is_none() && entry.lists().len() == 0 => {
+            write_quoted(cell::NO_STEPS.as_bytes(), out);
+        }
         List::Ints(&[int]) if column.is_scalar => json::write_int(int, out),
         List::Floats([float]) if column.is_scalar && float.is_finite() => {
             json::write_item(float, out)
