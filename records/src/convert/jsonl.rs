@@ -70,18 +70,23 @@ fn walk(text: &Text, mut visit: impl FnMut(u64, Event<'_>) -> Result<()>) -> Res
     loop {
         let record = rest.trim_ascii_start();
         line += line_ends(&rest.as_bytes()[..rest.len() - record.len()]);
-        let mut objects = serde_json::Deserializer::from_str(record).into_iter();
-        let object = match objects.next() {
-            None => return Ok(()),
-            Some(Ok(object)) => object,
-            Some(Err(error)) => return Err(text.locate(explain(&error, record), line)),
-        };
+        if record.is_empty() {
+            return Ok(());
+        }
+        let read = Object::starting(record).map_or_else(|| read_object(record), Ok);
+        let (object, len) = read.map_err(|error| text.locate(error, line))?;
         visit_record(&object, &mut |event| visit(line, event))
             .map_err(|error| text.locate(error, line))?;
         let passed;
-        (passed, rest) = record.split_at(objects.byte_offset());
+        (passed, rest) = record.split_at(len);
         line += line_ends(passed.as_bytes());
     }
+}
+
+fn read_object(record: &str) -> Result<(Object<'_>, usize)> {
+    let mut objects = serde_json::Deserializer::from_str(record).into_iter();
+    let object = objects.next().expect("the record is not blank");
+    Ok((object.map_err(|error| explain(&error, record))?, objects.byte_offset()))
 }
 
 fn visit_record(

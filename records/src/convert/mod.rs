@@ -3,6 +3,7 @@
 mod columns;
 mod csv;
 mod jsonl;
+mod numbers;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod reader;

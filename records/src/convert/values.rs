@@ -10,9 +10,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use feedrace_io::{List, ListBuffers};
 use feedrace_ops::{DType, Error, Result, ensure, error};
 use serde::Deserialize;
-use serde::de::{Deserializer, MapAccess, Visitor};
+use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
+use super::numbers::NumberList;
 use super::typing::{Typing, misfit, read_float, read_int};
 use crate::words::excerpt;
 
@@ -21,6 +22,35 @@ pub(super) struct Object<'a>(pub(super) Vec<(Cow<'a, str>, &'a str)>);
 
 #[derive(Deserialize)]
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
+
+impl<'a> Object<'a> {
+    /// A shortcut past lists of numbers, which gives the object that `text` starts with and its
+    /// length. It leaves keys with escapes, and the wording of any fault, to `serde_json`.
+    pub(super) fn starting(text: &'a str) -> Option<(Self, usize)> {
+        let after = |text: &'a str, mark| text.trim_ascii_start().strip_prefix(mark);
+        let (mut members, mut rest) = (Vec::with_capacity(16), after(text, '{')?);
+        loop {
+            rest = after(rest, '"')?;
+            let end = rest.bytes().position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
+            let key = &rest[..end];
+            rest = after(rest[end..].strip_prefix('"')?, ':')?.trim_ascii_start();
+            let value = match NumberList::starting(rest) {
+                Some(list) => list.json,
+                None => <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(rest))
+                    .ok()?
+                    .get(),
+            };
+            members.push((key.into(), value));
+            match after(&rest[value.len()..], ',') {
+                Some(next) => rest = next,
+                None => {
+                    let len = text.len() - after(&rest[value.len()..], '}')?.len();
+                    return Some((Self(members), len));
+                }
+            }
+        }
+    }
+}
 
 impl<'de> Deserialize<'de> for Object<'de> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
@@ -45,6 +75,14 @@ impl<'de> Visitor<'de> for Object<'de> {
 
 pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
     serde_json::from_str(json).map_err(|error| invalid(&error))
+}
+
+/// Checks the syntax, but for that of a list of numbers, which is checked as it is read.
+pub(super) fn check(json: &str) -> Result<()> {
+    match NumberList::starting(json) {
+        Some(list) if list.json.len() == json.len() => Ok(()),
+        _ => parse::<IgnoredAny>(json).map(drop),
+    }
 }
 
 /// Leaves out the place, which counts from the start of some piece.
@@ -87,19 +125,10 @@ pub(super) fn for_each_item<'a>(
     json: &'a str,
     mut visit: impl FnMut(&'a str) -> Result<()>,
 ) -> Result<()> {
-    let Some(inside) = json.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')) else {
-        return visit(json);
-    };
-    if memchr::memchr3(b'"', b'[', b'{', inside.as_bytes()).is_some() {
-        return parse::<Vec<&RawValue>>(json)?.into_iter().try_for_each(|item| visit(item.get()));
+    match json.starts_with('[') {
+        true => parse::<Vec<&RawValue>>(json)?.into_iter().try_for_each(|item| visit(item.get())),
+        false => visit(json),
     }
-    let mut rest = inside.trim_ascii();
-    while !rest.is_empty() {
-        let end = rest.bytes().position(|byte| byte == b',').unwrap_or(rest.len());
-        visit(rest[..end].trim_ascii())?;
-        rest = rest.get(end + 1..).unwrap_or_default();
-    }
-    Ok(())
 }
 
 /// What a list shows of its key's dtype.
@@ -116,16 +145,12 @@ impl Kinds {
     /// Looks at valid JSON.
     pub(super) fn of(json: &str) -> Result<Self> {
         let is_float_mark = |byte| matches!(byte, b'.' | b'e' | b'E');
-        // One pass in SIMD settles a list of numbers, which is most of most files.
-        let (digits, marks, others) = json.get(1..).unwrap_or_default().bytes().fold(
-            (json.as_bytes()[0].is_ascii_digit(), false, false),
-            |(digits, marks, others), byte| {
-                let is_other = !(is_float_mark(byte) | matches!(byte, b'+'..=b'9' | b' ' | b']'));
-                (digits | byte.is_ascii_digit(), marks | is_float_mark(byte), others | is_other)
-            },
-        );
-        if !others && !json.starts_with(['"', '{']) {
-            return Ok(Self { ints: digits && !marks, floats: marks, ..Self::default() });
+        if let Some(NumberList { has_digits, has_floats, .. }) = NumberList::starting(json) {
+            return Ok(Self {
+                ints: has_digits && !has_floats,
+                floats: has_floats,
+                ..Self::default()
+            });
         }
         let mut kinds = Self::default();
         match special(json) {
@@ -200,15 +225,17 @@ pub(super) fn read_list<'a>(
         _ => (json, typing, false),
     };
     buffers.clear();
-    match dtype {
-        Some(DType::Int64) => for_each_item(items, |item| {
-            buffers.ints.push(read_int(numeral(item, DType::Int64, is_tagged)?)?);
-            Ok(())
+    let mut push_float =
+        |numeral: &[u8]| read_float(numeral, is_stated).map(|float| buffers.floats.push(float));
+    match (dtype, NumberList::starting(items)) {
+        (Some(DType::Int64), Some(numbers)) => numbers.read_ints(&mut buffers.ints),
+        (Some(DType::Float32), Some(numbers)) => numbers.for_each(push_float),
+        (Some(DType::Int64), None) => for_each_item(items, |item| {
+            read_int(numeral(item, DType::Int64, is_tagged)?).map(|int| buffers.ints.push(int))
         }),
-        Some(DType::Float32) => for_each_item(items, |item| {
-            buffers.floats.push(read_float(numeral(item, DType::Float32, is_tagged)?, is_stated)?);
-            Ok(())
-        }),
+        (Some(DType::Float32), None) => {
+            for_each_item(items, |item| push_float(numeral(item, DType::Float32, is_tagged)?))
+        }
         _ => for_each_item(items, |item| {
             read_string(item).map(|string| buffers.strings.push(string))
         }),

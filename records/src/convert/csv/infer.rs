@@ -125,7 +125,12 @@ impl Evidence {
             self.has_steps = true;
             return Ok(());
         }
-        values::parse::<IgnoredAny>(json)?;
+        // Text such as `[1-2]` or `[007]` must not pass for a list, so the first is read in full.
+        if self.has_lists {
+            values::check(json)
+        } else {
+            values::parse::<IgnoredAny>(json).map(drop)
+        }?;
         if let Ok(kinds) = Kinds::of(json) {
             // An empty list has no values, or no steps.
             self.has_lists |= kinds != Kinds::default();

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use feedrace_io::{List, ListBuffers, Packer};
 use feedrace_ops::{DType, Error, Result, error};
 use foldhash::HashMap;
-use serde::de::IgnoredAny;
 
 use super::header::Layout;
 use super::rows::Rows;
@@ -196,14 +195,14 @@ impl Column {
             ([], ..) => {}
             (_, Form::Steps, _) if value == cell::NO_STEPS => packer.feature_list(name),
             ([b'[', ..], Form::Steps, _) => {
-                values::parse::<IgnoredAny>(&value)?;
+                values::check(&value)?;
                 for_each_item(&value, |step| {
                     read_list(step, typing, buffers).map(|list| packer.step(list))
                 })?;
                 packer.feature_list(name);
             }
             ([b'[' | b'{', ..], Form::Values, _) => {
-                values::parse::<IgnoredAny>(&value)?;
+                values::check(&value)?;
                 packer.feature(name, read_list(&value, typing, buffers)?);
             }
             (_, Form::Values, Some(DType::Int64)) => {

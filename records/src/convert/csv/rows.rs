@@ -143,6 +143,16 @@ impl Walk<'_> {
     }
 
     fn quoted_cell(&mut self, start: usize) -> bool {
+        let inside = &self.bytes[start + 1..];
+        if let Some(len) = memchr::memchr3(b'"', b'\n', b'\r', inside)
+            && let [b'"', end, ..] = inside[len..]
+            && (end == self.syntax.delimiter || matches!(end, b'\n' | b'\r'))
+        {
+            // There is nothing to unquote.
+            self.rows.cells.push(start + 1..start + 1 + len);
+            self.at = start + len + 2;
+            return true;
+        }
         let new = || Box::new(ReaderBuilder::new().delimiter(self.syntax.delimiter).build());
         let (unquoter, Rows { unquoted, cells, .. }) =
             (self.unquoter.get_or_insert_with(new), &mut self.rows);

@@ -1,0 +1,116 @@
+//! JSON lists of numbers, which are most of most files.
+//!
+//! `serde_json` walks them a byte at a time. Here their ends are found in SIMD, and each number is
+//! checked only as it is read.
+
+use feedrace_ops::{Result, ensure};
+
+use super::typing::read_int;
+use crate::words::excerpt;
+
+/// A list that has no character but those of numbers.
+#[derive(Clone, Copy)]
+pub(super) struct NumberList<'a> {
+    /// With its brackets.
+    pub(super) json: &'a str,
+    pub(super) has_digits: bool,
+    /// Whether it has a point or an exponent.
+    pub(super) has_floats: bool,
+}
+
+impl<'a> NumberList<'a> {
+    /// The list that `text` starts with, if it is one.
+    #[inline]
+    pub(super) fn starting(text: &'a str) -> Option<Self> {
+        let rest = text.strip_prefix('[')?.as_bytes();
+        let end = memchr::memchr2(b']', b'"', rest).filter(|&end| rest[end] == b']')?;
+        let flags = rest[..end].iter().fold(0, |flags, &byte| {
+            let (is_digit, is_exponent) = (byte.wrapping_sub(b'0') < 10, byte | 0x20 == b'e');
+            let is_known = (byte.wrapping_sub(b'+') <= b'9' - b'+') | is_exponent | (byte == b' ');
+            let is_mark = is_exponent | (byte == b'.');
+            flags | u8::from(is_digit) | u8::from(is_mark) << 1 | u8::from(!is_known) << 2
+        });
+        let (has_digits, has_floats) = (flags & 1 != 0, flags & 2 != 0);
+        // With no digit, only an empty list is sound.
+        let is_sound = flags & 4 == 0 && (has_digits || rest[..end].trim_ascii().is_empty());
+        is_sound.then(|| Self { json: &text[..end + 2], has_digits, has_floats })
+    }
+
+    fn items(self) -> Option<&'a [u8]> {
+        self.has_digits.then(|| &self.json.as_bytes()[1..self.json.len() - 1])
+    }
+
+    #[inline]
+    pub(super) fn for_each(self, mut visit: impl FnMut(&[u8]) -> Result<()>) -> Result<()> {
+        let mut rest = self.items();
+        while let Some(items) = rest {
+            visit(split_numeral(items, &mut rest)?)?;
+        }
+        Ok(())
+    }
+
+    #[inline]
+    pub(super) fn read_ints(self, out: &mut Vec<i64>) -> Result<()> {
+        let mut rest = self.items();
+        while let Some(mut items) = rest {
+            while let Some((int, after)) = split_short_int(items) {
+                out.push(int);
+                items = after.strip_prefix(b" ").unwrap_or(after);
+            }
+            out.push(read_int(split_numeral(items, &mut rest)?)?);
+        }
+        Ok(())
+    }
+}
+
+/// The first of `items`. Those after its comma, if it has one, go into `rest`.
+#[inline(always)]
+fn split_numeral<'a>(items: &'a [u8], rest: &mut Option<&'a [u8]>) -> Result<&'a [u8]> {
+    let end = items.iter().position(|&byte| byte == b',').unwrap_or(items.len());
+    let numeral = items[..end].trim_ascii();
+    *rest = items.get(end + 1..);
+    let digits = numeral.strip_prefix(b"-").unwrap_or(numeral);
+    let starts_well = matches!(digits, [b'1'..=b'9', ..] | [b'0'] | [b'0', b'.' | b'e' | b'E', ..]);
+    ensure!(starts_well, Malformed, "invalid JSON: {} is no number", excerpt(numeral));
+    Ok(numeral)
+}
+
+/// Reads up to seven digits and a comma at once, with no branch on how many there are.
+#[inline(always)]
+fn split_short_int(items: &[u8]) -> Option<(i64, &[u8])> {
+    const EACH_BYTE: u64 = u64::MAX / 0xff;
+    let word = u64::from_le_bytes(*items.first_chunk()?) ^ (0x30 * EACH_BYTE);
+    let over_nine = (word | word.wrapping_add((0x80 - 10) * EACH_BYTE)) & (0x80 * EACH_BYTE);
+    let len = over_nine.trailing_zeros() as usize / 8;
+    if !(1..8).contains(&len) || items[len] != b',' || (len > 1) & (items[0] == b'0') {
+        return None;
+    }
+    // Each step joins neighbours into lanes twice as wide.
+    let digits = word << (64 - 8 * len);
+    let pairs = (digits * 10 + (digits >> 8)) & 0x00ff_00ff_00ff_00ff;
+    let fours = (pairs * 100 + (pairs >> 16)) & 0x0000_ffff_0000_ffff;
+    let int = (fours.wrapping_mul(10_000) + (fours >> 32)) & 0xffff_ffff;
+    Some((int as i64, &items[len + 1..]))
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::collection::vec;
+    use proptest::prelude::*;
+    use proptest::sample::select;
+
+    use super::*;
+
+    proptest! {
+        #![proptest_config(crate::seeded(3000))]
+
+        #[test]
+        fn integers_are_those_that_serde_json_reads(
+            parts in vec(select(&["0", "7", "90", "999", "12345", ",", ",", "1,", "86,", " ", "-1"][..]), 0..12),
+        ) {
+            let (json, mut ints) = (format!("[{}]", parts.concat()), Vec::new());
+            let read = NumberList::starting(&json).and_then(|list| list.read_ints(&mut ints).ok());
+            prop_assert_eq!(read.map(|()| ints), serde_json::from_str(&json).ok());
+        }
+    }
+}
