@@ -23,7 +23,7 @@ PEER_BYTES = 12_000_000
 def seconds(runs: int, *arguments: object) -> float:
     def once() -> float:
         start = time.perf_counter()
-        command = [COMMAND, *map(str, arguments)]
+        command = [str(COMMAND), *map(str, arguments)]
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
         return time.perf_counter() - start
 
