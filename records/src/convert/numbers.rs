@@ -8,7 +8,7 @@ use feedrace_ops::{Result, ensure};
 use super::typing::read_int;
 use crate::words::excerpt;
 
-/// A list that has no character but those of numbers.
+/// A list that, if it is valid JSON, has nothing but numbers.
 #[derive(Clone, Copy)]
 pub(super) struct NumberList<'a> {
     /// With its brackets.
@@ -23,17 +23,14 @@ impl<'a> NumberList<'a> {
     #[inline]
     pub(super) fn starting(text: &'a str) -> Option<Self> {
         let rest = text.strip_prefix('[')?.as_bytes();
-        let end = memchr::memchr2(b']', b'"', rest).filter(|&end| rest[end] == b']')?;
-        let flags = rest[..end].iter().fold(0, |flags, &byte| {
-            let (is_digit, is_exponent) = (byte.wrapping_sub(b'0') < 10, byte | 0x20 == b'e');
-            let is_known = (byte.wrapping_sub(b'+') <= b'9' - b'+') | is_exponent | (byte == b' ');
-            let is_mark = is_exponent | (byte == b'.');
-            flags | u8::from(is_digit) | u8::from(is_mark) << 1 | u8::from(!is_known) << 2
-        });
-        let (has_digits, has_floats) = (flags & 1 != 0, flags & 2 != 0);
-        // With no digit, only an empty list is sound.
-        let is_sound = flags & 4 == 0 && (has_digits || rest[..end].trim_ascii().is_empty());
-        is_sound.then(|| Self { json: &text[..end + 2], has_digits, has_floats })
+        let end = memchr::memchr3(b']', b'"', b'[', rest).filter(|&end| rest[end] == b']')?;
+        let items = &rest[..end];
+        let has_digits = items.iter().any(u8::is_ascii_digit);
+        let has_floats = memchr::memchr3(b'.', b'e', b'E', items).is_some();
+        // Each of `true`, `false` and `null` has one of these letters.
+        let has_others = memchr::memchr3(b'{', b'u', b'l', items).is_some();
+        let is_numbers = !has_others && (has_digits || items.trim_ascii().is_empty());
+        is_numbers.then(|| Self { json: &text[..end + 2], has_digits, has_floats })
     }
 
     fn items(self) -> Option<&'a [u8]> {
