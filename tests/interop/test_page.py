@@ -20,7 +20,8 @@ PROBE = """<iframe src="page.html" width="1200" onload="
   const all = selector => [...this.contentDocument.querySelectorAll(selector)];
   document.body.textContent = JSON.stringify({
     images: all('img').map(image => [image.naturalWidth, image.naturalHeight]),
-    bars: all('.bars i').map(bar => bar.offsetHeight),
+    bars: all('.bars i').filter(bar => bar.closest('tr').cells[0].innerText == 'label')
+      .map(bar => bar.offsetHeight),
     injected: all('script, marquee, [onerror]').length,
     text: this.contentDocument.body.innerText,
   })"></iframe>"""
