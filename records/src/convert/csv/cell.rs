@@ -130,12 +130,19 @@ pub(super) fn is_plain(text: &str) -> bool {
     !needs_guard(text) && Class::of(text.trim_ascii()) == Class::Text
 }
 
+/// Whether a string can also stand in the header, where `#` may start a comment.
+pub(super) fn is_plain_name(text: &str) -> bool {
+    is_plain(text) && !text.starts_with('#')
+}
+
 /// The string that a cell of a text column stands for.
 pub(super) fn read_text(cell: &str) -> Cow<'_, [u8]> {
     let guarded = || {
         let [item] =
             cell.starts_with('[').then(|| serde_json::from_str::<[&RawValue; 1]>(cell).ok())??;
-        read_string(item.get()).ok().filter(|string| !str::from_utf8(string).is_ok_and(is_plain))
+        read_string(item.get())
+            .ok()
+            .filter(|string| !str::from_utf8(string).is_ok_and(is_plain_name))
     };
     guarded().unwrap_or(cell.as_bytes().into())
 }

@@ -19,7 +19,7 @@ pub(crate) fn write(reader: &Reader, format: Format, outputs: &mut Outputs) -> R
     let (columns, delimiter) = (survey(reader, shows_text)?, usual_delimiter(format));
     let mut header = Vec::new();
     for column in &columns {
-        write_string(column.name.as_bytes(), false, &mut header);
+        write_string(column.name.as_bytes(), cell::is_plain_name, &mut header);
         header.push(delimiter);
     }
     end_row(&mut header);
@@ -76,7 +76,11 @@ fn write_cell(entry: Entry<'_>, column: &Column, list: &mut Vec<u8>, out: &mut V
         }
         List::Strings(strings) if column.is_scalar => {
             // One text among numbers might be taken for a unit, but two settle it.
-            strings.iter().for_each(|string| write_string(string, column.passed > 1, out));
+            let is_safe: fn(&str) -> bool = match column.passed {
+                2.. => |text| !cell::needs_guard(text),
+                _ => cell::is_plain,
+            };
+            strings.iter().for_each(|string| write_string(string, is_safe, out));
         }
         empty if empty.is_empty() && column.has_values && !column.is_feature_list => {
             out.extend_from_slice(b"[]")
@@ -89,9 +93,7 @@ fn write_cell(entry: Entry<'_>, column: &Column, list: &mut Vec<u8>, out: &mut V
     }
 }
 
-fn write_string(string: &[u8], is_among_text: bool, out: &mut Vec<u8>) {
-    let is_safe =
-        |text| if is_among_text { !cell::needs_guard(text) } else { cell::is_plain(text) };
+fn write_string(string: &[u8], is_safe: fn(&str) -> bool, out: &mut Vec<u8>) {
     if str::from_utf8(string).is_ok_and(is_safe) {
         return write_quoted(string, out);
     }
