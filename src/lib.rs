@@ -16,7 +16,7 @@ pub mod io {
         Address, Decoder, Draft, Frames, Offsets, checked_payload, frame_len, line_boundary,
         record_boundary,
     };
-    pub use feedrace_io::{Entry, List, ListBuffers, MAX_KEYS, Packer, Strings, Unpacker};
+    pub use feedrace_io::{Unpacked, List, ListBuffers, MAX_KEYS, Packer, Strings, Unpacker};
     pub use feedrace_io::{Finding, Joiner, Salvager, Scratch, Segment, append_frame};
 }
 

@@ -15,7 +15,7 @@ mod wire;
 pub use prost;
 
 pub use draft::Draft;
-pub use example::{Entry, List, ListBuffers, MAX_KEYS, Packer, Strings, Unpacker};
+pub use example::{Unpacked, List, ListBuffers, MAX_KEYS, Packer, Strings, Unpacker};
 pub use example::{FeatureValue, from_record, proto, to_record};
 pub use files::{Files, shard_paths};
 pub use parse::{Parser, Storable};

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use feedrace_io::{Entry, List, Unpacker};
+use feedrace_io::{Unpacked, List, Unpacker};
 use feedrace_ops::json::JsonItem;
 use serde_json::Serializer;
 use serde_json::ser::Formatter;
@@ -52,7 +52,7 @@ impl<'a> LineWriter<'a> {
         }));
     }
 
-    fn write_object<'e>(&self, entries: impl Iterator<Item = Entry<'e>>, out: &mut Vec<u8>) {
+    fn write_object<'e>(&self, entries: impl Iterator<Item = Unpacked<'e>>, out: &mut Vec<u8>) {
         let wanted =
             entries.filter_map(|entry| Some((self.heads[entry.number()].as_ref()?, entry)));
         write_between(*b"{}", wanted, out, |(head, entry), out| {
@@ -63,7 +63,7 @@ impl<'a> LineWriter<'a> {
 }
 
 #[inline]
-pub(crate) fn write_entry(entry: Entry<'_>, out: &mut Vec<u8>) {
+pub(crate) fn write_entry(entry: Unpacked<'_>, out: &mut Vec<u8>) {
     match entry.is_feature_list() {
         true => write_between(*b"[]", entry.lists(), out, write_list),
         false => write_list(entry.list(), out),

@@ -13,4 +13,4 @@ pub(crate) use build::row_splits_key;
 pub use convert::{from_record, to_record};
 pub use list::{List, ListBuffers, Strings};
 pub use pack::Packer;
-pub use unpack::{Entry, MAX_KEYS, Unpacker};
+pub use unpack::{Unpacked, MAX_KEYS, Unpacker};

@@ -76,8 +76,8 @@ impl Unpacker {
 
     /// The record's features and then its feature lists, in stored order unless sorted.
     #[inline]
-    pub fn entries(&self) -> impl ExactSizeIterator<Item = Entry<'_>> + Clone {
-        self.entries.iter().map(move |found| Entry { unpacker: self, found })
+    pub fn entries(&self) -> impl ExactSizeIterator<Item = Unpacked<'_>> + Clone {
+        self.entries.iter().map(move |found| Unpacked { unpacker: self, found })
     }
 
     /// Sorts the features, and the feature lists, by name.
@@ -167,12 +167,12 @@ fn append<T: Storable>(stored: Stored<'_>, values: &mut T::Values) -> Result<Ran
 
 /// A feature or a feature list in an [`Unpacker`].
 #[derive(Clone, Copy, Debug)]
-pub struct Entry<'a> {
+pub struct Unpacked<'a> {
     unpacker: &'a Unpacker,
     found: &'a Found,
 }
 
-impl<'a> Entry<'a> {
+impl<'a> Unpacked<'a> {
     /// A number for the key, counted from zero as the unpacker meets new ones.
     #[inline]
     pub fn number(self) -> usize {

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use feedrace_io::{Entry, List};
+use feedrace_io::{Unpacked, List};
 use feedrace_ops::{DType, Result, ensure, error};
 
 use super::reader::Reader;
@@ -65,7 +65,7 @@ fn survey_block(block: &Block, test: fn(&str, &[u8]) -> bool) -> Result<Vec<(Col
 }
 
 impl Column {
-    fn new(entry: Entry<'_>) -> Self {
+    fn new(entry: Unpacked<'_>) -> Self {
         let (name, is_feature_list) = (entry.name().into(), entry.is_feature_list());
         let is_scalar = !is_feature_list;
         Self {
@@ -123,7 +123,7 @@ pub(super) struct Places(Vec<usize>);
 
 impl Places {
     #[inline]
-    pub(super) fn of(&mut self, entry: Entry<'_>, columns: &[Column]) -> Result<usize> {
+    pub(super) fn of(&mut self, entry: Unpacked<'_>, columns: &[Column]) -> Result<usize> {
         if entry.number() == self.0.len() {
             let place = columns.binary_search_by(|column| column.name.as_str().cmp(entry.name()));
             self.0.push(place.map_err(|_| has_changed())?);

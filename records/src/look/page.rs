@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use base64::display::Base64Display;
 use base64::prelude::BASE64_STANDARD;
-use feedrace_io::{Entry, List, Unpacker};
+use feedrace_io::{Unpacked, List, Unpacker};
 use feedrace_ops::Result;
 
 use super::{Selection, describe, preview};
@@ -180,7 +180,7 @@ fn write_sample(
     html.write_str("\n</table></section></details>\n")
 }
 
-fn images(entry: Entry<'_>) -> impl Iterator<Item = (&'static str, &[u8])> {
+fn images(entry: Unpacked<'_>) -> impl Iterator<Item = (&'static str, &[u8])> {
     let lists = entry.lists().filter_map(|list| match list {
         List::Strings(strings) => Some(strings.iter()),
         _ => None,

@@ -1,6 +1,6 @@
 //! Records for people to read: long values are shortened, and images and blobs described.
 
-use feedrace_io::{Entry, List, Unpacker};
+use feedrace_io::{Unpacked, List, Unpacker};
 use feedrace_ops::Result;
 
 use super::{Lines, Selection};
@@ -51,15 +51,15 @@ impl Source {
 fn preview(record: &mut Unpacker, keys: &[String]) -> String {
     record.sort();
     let is_wanted =
-        |entry: &Entry<'_>| keys.is_empty() || keys.iter().any(|key| key == entry.name());
-    let row = |entry: Entry<'_>| [words::key(entry.name()), shape(entry), values(entry, 60)];
+        |entry: &Unpacked<'_>| keys.is_empty() || keys.iter().any(|key| key == entry.name());
+    let row = |entry: Unpacked<'_>| [words::key(entry.name()), shape(entry), values(entry, 60)];
     let rows: Vec<_> = record.entries().filter(is_wanted).map(row).collect();
     let payload = if record.is_sequence() { "SequenceExample" } else { "Example" };
     format!("{payload}\n{}", aligned("  ", &rows))
 }
 
 /// Such as `int64[3]`, or `float32[20 steps × 1 to 4]`.
-pub(super) fn shape(entry: Entry<'_>) -> String {
+pub(super) fn shape(entry: Unpacked<'_>) -> String {
     let dtype = entry.lists().find_map(List::dtype);
     let (steps, lens) = (counted(entry.lists().len() as u64, "step"), entry.lists().map(List::len));
     match (dtype, lens.clone().min().zip(lens.max())) {
@@ -73,7 +73,7 @@ pub(super) fn shape(entry: Entry<'_>) -> String {
 }
 
 /// As many values as fit in about `room` characters.
-pub(super) fn values(entry: Entry<'_>, room: usize) -> String {
+pub(super) fn values(entry: Unpacked<'_>, room: usize) -> String {
     match entry.is_feature_list() {
         true => joined(entry.lists().map(|step| format!("[{}]", list(step, room / 2))), room),
         false => list(entry.list(), room),

@@ -1,6 +1,6 @@
 //! The statistics of one block. Values are gathered by key, and summed up many at a time.
 
-use feedrace_io::{Entry, List};
+use feedrace_io::{Unpacked, List};
 use feedrace_ops::Result;
 
 use super::splits::SplitsFinder;
@@ -50,7 +50,7 @@ pub(super) fn tally(block: Block) -> Result<Stats> {
 
 impl Tally {
     #[inline(always)]
-    fn add(&mut self, entry: Entry<'_>) {
+    fn add(&mut self, entry: Unpacked<'_>) {
         if self.is_feature_list {
             self.lengths.push(entry.lists().len() as i64);
             for step in entry.lists() {

@@ -1,6 +1,6 @@
 //! From records to rows.
 
-use feedrace_io::{Entry, List};
+use feedrace_io::{Unpacked, List};
 use feedrace_ops::{Result, ensure};
 
 use super::read::LONGEST_ROW;
@@ -61,7 +61,7 @@ fn end_row(out: &mut [u8]) {
 }
 
 #[inline(always)]
-fn write_cell(entry: Entry<'_>, column: &Column, list: &mut Vec<u8>, out: &mut Vec<u8>) {
+fn write_cell(entry: Unpacked<'_>, column: &Column, list: &mut Vec<u8>, out: &mut Vec<u8>) {
     match entry.list() {
         List::None if !column.is_feature_list => {}
         List::None if column.dtype.is_none() && entry.lists().len() == 0 => {

@@ -8,7 +8,7 @@ use arrow_array::{
 };
 use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
 use arrow_schema::{Field, Schema};
-use feedrace_io::{Entry, List, ListBuffers, Unpacker};
+use feedrace_io::{Unpacked, List, ListBuffers, Unpacker};
 use feedrace_ops::{Bytes, DType, Result, ensure};
 use feedrace_pipeline::stage::Jobs;
 use parquet::arrow::ArrowWriter;
@@ -173,7 +173,7 @@ struct Builder {
 
 impl Builder {
     #[inline]
-    fn add(&mut self, entry: Entry<'_>, column: &Column, row: usize) -> Result<()> {
+    fn add(&mut self, entry: Unpacked<'_>, column: &Column, row: usize) -> Result<()> {
         self.fill_to(row, column);
         for list in entry.lists() {
             let fits = list.dtype() == column.dtype && (list.len() == 1 || !column.is_scalar);
