@@ -2,9 +2,9 @@
 
 pub use feedrace_io::proto::{self, Example, Feature, SequenceExample};
 pub use feedrace_io::{
-    Compression, FeatureKind, FeatureSpec, FeatureValue, Files, MAX_RECORD_BYTES, Parser,
-    Partition, RecordWriter, ShardedWriter, Spec, Storable, WriteOptions, from_record, prost,
-    to_record,
+    Compression, Csv, CsvDecoder, FeatureKind, FeatureSpec, FeatureValue, Files, MAX_RECORD_BYTES,
+    Parser, Partition, RecordWriter, ShardedWriter, Spec, Storable, WriteOptions, from_record,
+    prost, storage, to_record,
 };
 pub use feedrace_ops::*;
 pub use feedrace_pipeline::*;
@@ -13,11 +13,11 @@ pub use feedrace_records as records;
 /// The parts that sources and writers are made of, for one of your own.
 pub mod io {
     pub use feedrace_io::{
-        Address, Decoder, Draft, Frames, Offsets, checked_payload, frame_len, line_boundary,
+        Address, Decoder, Draft, Entry, Frames, Offsets, checked_payload, frame_len, line_boundary,
         record_boundary,
     };
-    pub use feedrace_io::{Unpacked, List, ListBuffers, MAX_KEYS, Packer, Strings, Unpacker};
     pub use feedrace_io::{Finding, Joiner, Salvager, Scratch, Segment, append_frame};
+    pub use feedrace_io::{List, ListBuffers, MAX_KEYS, Packer, Strings, Unpacked, Unpacker};
 }
 
 /// What most programs need: `use feedrace::prelude::*`.
@@ -30,16 +30,23 @@ pub mod prelude {
     };
     pub use crate::prost::Message as _;
     pub use crate::{
-        Batchable, Batching, Bytes, Cardinality, Checkpoint, Compression, Dataset, Dense,
-        ElementSpec, Error, ErrorKind, Example, Features, Parser, Pool, Ragged, RecordIndex,
-        RecordWriter, Result, Scope, SequenceExample, Shape, ShardedWriter, Sparse, Spec, Tensor,
-        TensorArray, TensorSpec, Variable, WhenEmpty, shape,
+        Batchable, Batching, Buckets, Bytes, Cardinality, Checkpoint, Compression, Csv, Dataset,
+        Dense, ElementSpec, Error, ErrorKind, Example, Features, Overlong, Packing, Padding,
+        Parser, Pool, Ragged, Rebatching, RecordIndex, RecordWriter, Result, Scope,
+        SequenceExample, Shape, ShardedWriter, Sparse, Spec, Tensor, TensorArray, TensorSpec,
+        Variable, WhenEmpty, Windowing, shape,
     };
 }
 
 /// Runs the examples in the manual as tests.
 #[cfg(doctest)]
 mod manual {
+    #[doc = include_str!("../docs/batching.md")]
+    struct Batching;
+    #[doc = include_str!("../docs/caching.md")]
+    struct Caching;
+    #[doc = include_str!("../docs/csv.md")]
+    struct Csv;
     #[doc = include_str!("../docs/loops.md")]
     struct Loops;
     #[doc = include_str!("../docs/pipelines.md")]
@@ -50,6 +57,9 @@ mod manual {
     struct Ranks;
     #[doc = include_str!("../docs/specs.md")]
     struct Specs;
+    #[cfg(feature = "cloud")]
+    #[doc = include_str!("../docs/storage.md")]
+    struct Storage;
     #[doc = include_str!("../docs/tensors.md")]
     struct Tensors;
 }

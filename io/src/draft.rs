@@ -7,8 +7,11 @@ use std::path::{Path, PathBuf};
 use feedrace_ops::{Error, Result};
 
 use crate::Scratch;
+use crate::storage::{self, at, is_url};
 
 /// A hidden file beside its destination. It is removed if dropped unpublished.
+///
+/// The draft for a URL lies in the temporary folder, and publishing uploads it.
 ///
 /// ```
 /// use std::io::Write;
@@ -35,14 +38,14 @@ pub struct Draft {
 impl Draft {
     /// The draft, and a handle that writes to it. Without `overwrite`, it replaces no file.
     pub fn create(destination: &Path, overwrite: bool) -> Result<(Self, File)> {
-        let create = || {
-            if !overwrite && destination.try_exists()? {
-                let message = "the file exists; set `WriteOptions::overwrite` to replace it";
-                return Err(io::Error::new(io::ErrorKind::AlreadyExists, message));
-            }
-            Scratch::ordinary(destination.parent().unwrap_or(Path::new("")))
+        if !overwrite && storage::exists(destination)? {
+            return Err(at(destination)(taken()));
+        }
+        let created = match is_url(destination) {
+            true => Scratch::private(&std::env::temp_dir()),
+            false => Scratch::ordinary(destination.parent().unwrap_or(Path::new(""))),
         };
-        let (temporary, file) = create().map_err(at(destination))?;
+        let (temporary, file) = created.map_err(at(destination))?;
         Ok((Self { temporary, destination: destination.to_owned(), overwrite }, file))
     }
 
@@ -69,10 +72,15 @@ impl Draft {
     /// Gives the file its name.
     pub fn publish(self) -> Result<()> {
         let Self { temporary, destination, overwrite } = self;
+        if is_url(&destination) {
+            return storage::upload(temporary.path(), &destination, overwrite)
+                .map_err(at(&destination));
+        }
         temporary.rename(&destination, overwrite).map_err(at(&destination))
     }
 }
 
-fn at(path: &Path) -> impl FnOnce(io::Error) -> Error {
-    move |error| Error::from(error).in_file(path.display())
+pub(crate) fn taken() -> Error {
+    let message = "the file exists; set `WriteOptions::overwrite` to replace it";
+    io::Error::new(io::ErrorKind::AlreadyExists, message).into()
 }

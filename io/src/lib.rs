@@ -2,22 +2,26 @@
 //!
 //! Decoders are handed bytes and never wait; the pipeline crate decides how bytes are fetched.
 
+mod csv_columns;
 mod draft;
 mod example;
 mod files;
 mod parse;
 mod scratch;
 mod spec;
+pub mod storage;
 mod tfrecord;
 mod varint;
+mod waiting;
 mod wire;
 
 pub use prost;
 
+pub use csv_columns::{Csv, CsvDecoder};
 pub use draft::Draft;
-pub use example::{Unpacked, List, ListBuffers, MAX_KEYS, Packer, Strings, Unpacker};
 pub use example::{FeatureValue, from_record, proto, to_record};
-pub use files::{Files, shard_paths};
+pub use example::{List, ListBuffers, MAX_KEYS, Packer, Strings, Unpacked, Unpacker};
+pub use files::{Entry, Files, shard_paths};
 pub use parse::{Parser, Storable};
 pub use scratch::Scratch;
 pub use spec::{FeatureKind, FeatureSpec, Partition, Spec};
@@ -26,6 +30,9 @@ pub use tfrecord::{
     ShardedWriter, WriteOptions, checked_payload, frame_len, line_boundary, record_boundary,
 };
 pub use tfrecord::{Finding, Joiner, Salvager, Segment, append_frame};
+
+#[doc(hidden)]
+pub use waiting::{PerProcess, Spawned, background_runtime, block_on};
 
 /// Settings for a property test that draws the same cases on every run.
 #[cfg(test)]

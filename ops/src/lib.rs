@@ -3,6 +3,7 @@
 //! Nothing here does I/O or waits.
 
 mod array;
+mod batching;
 mod buffer;
 mod byte_strings;
 mod display;
@@ -23,8 +24,8 @@ mod partial_shape;
 #[doc(hidden)]
 pub mod partition;
 mod primitive;
-mod ragged_batch;
 mod rows;
+mod savable;
 mod shape;
 #[doc(hidden)]
 pub mod simd;
@@ -38,10 +39,11 @@ pub use half::{bf16, f16};
 pub use ndarray;
 
 pub use array::TensorArray;
+pub use batching::{Overlong, Packing, Padding, Segment, Sliceable};
 pub use buffer::Buffer;
 pub use byte_strings::ByteStrings;
 pub use element::{DType, Element, Number, Values};
-pub use error::{BoxError, Error, ErrorKind, Notice, Result};
+pub use error::{BoxError, Error, ErrorKind, Notice, Result, without_credentials};
 pub use features::{Features, Stacking, Value};
 pub use loops::{
     LoopState, Scope, ScopedArray, ShapeInvariant, ShapeTrace, TracedShape, WhileLoop,
@@ -49,6 +51,7 @@ pub use loops::{
 pub use numeric::{Integer, Numeric};
 pub use partial_shape::{ResolvedShape, Shape};
 pub use rows::{Row, Rows};
+pub use savable::Savable;
 pub use shape::{MAX_ELEMENTS, element_count};
 pub use spec::{Described, ElementSpec, Layout, TensorSpec};
 pub use tensor::{ByteOrder, Dense, Ragged, Sparse, Tensor, Typed};

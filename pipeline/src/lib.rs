@@ -16,6 +16,7 @@ mod report;
 mod sources;
 pub mod stage;
 mod stages;
+mod stored;
 
 pub use amount::Amount;
 pub use cardinality::Cardinality;
@@ -27,4 +28,6 @@ pub use profile::{Profile, StageProfile};
 pub use random::Random;
 pub use report::Report;
 pub use sources::RecordIndex;
-pub use stages::{Batchable, Batching, WhenEmpty};
+pub use stages::{
+    Batchable, Batching, Buckets, Paddable, RaggedBatchable, Rebatching, WhenEmpty, Windowing,
+};

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use feedrace_io::{Unpacked, List, Unpacker};
+use feedrace_io::{List, Unpacked, Unpacker};
 use feedrace_ops::json::JsonItem;
 use serde_json::Serializer;
 use serde_json::ser::Formatter;

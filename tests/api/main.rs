@@ -2,7 +2,9 @@
 
 mod arrays;
 mod bad_input;
+mod batching;
 mod combining;
+mod csv;
 mod examples;
 mod execution;
 mod indexes;
@@ -15,6 +17,7 @@ mod resume;
 mod skipping;
 mod specs;
 mod stages;
+mod stored;
 mod structs;
 mod support;
 mod text;

@@ -109,7 +109,8 @@ impl Spec {
     /// Reads and checks a file of spec JSON.
     pub fn load(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let load = || Self::from_json(&std::fs::read_to_string(path)?);
+        let load =
+            || Self::from_json(&std::io::read_to_string(crate::storage::Reader::open(path)?)?);
         load().map_err(|error| error.in_file(path.display()))
     }
 

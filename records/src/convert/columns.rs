@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use feedrace_io::{Unpacked, List};
+use feedrace_io::{List, Unpacked};
 use feedrace_ops::{DType, Result, ensure, error};
 
 use super::reader::Reader;

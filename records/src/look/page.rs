@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use base64::display::Base64Display;
 use base64::prelude::BASE64_STANDARD;
-use feedrace_io::{Unpacked, List, Unpacker};
+use feedrace_io::{List, Unpacked, Unpacker};
 use feedrace_ops::Result;
 
 use super::{Selection, describe, preview};

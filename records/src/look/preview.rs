@@ -1,6 +1,6 @@
 //! Records for people to read: long values are shortened, and images and blobs described.
 
-use feedrace_io::{Unpacked, List, Unpacker};
+use feedrace_io::{List, Unpacked, Unpacker};
 use feedrace_ops::Result;
 
 use super::{Lines, Selection};

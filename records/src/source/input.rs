@@ -1,12 +1,11 @@
 //! One file or pipe.
 
-use std::fs::File;
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use feedrace_io::{Files, Scratch};
-use feedrace_ops::{Error, Result};
+use feedrace_io::{Files, Scratch, storage};
+use feedrace_ops::{Error, Result, without_credentials};
 use same_file::Handle;
 
 #[derive(Clone, Debug)]
@@ -20,7 +19,7 @@ pub(crate) struct Input {
 impl Input {
     pub(super) fn new(given: PathBuf) -> Self {
         let is_stdin = given == Path::new(Files::STDIN);
-        let name = if is_stdin { "<stdin>".into() } else { given.display().to_string().into() };
+        let name = if is_stdin { "<stdin>".into() } else { shown(&given).into() };
         Self { name, given, copy: None }
     }
 
@@ -52,11 +51,15 @@ impl Input {
         }
     }
 
+    pub(crate) fn is_at(&self, url: &Path) -> bool {
+        shown(url) == *self.name
+    }
+
     pub(crate) fn open(&self) -> Result<Box<dyn Read>> {
         if self.is_stdin() {
             return Ok(Box::new(io::stdin()));
         }
-        Ok(Box::new(File::open(self.path()).map_err(|error| self.blame(error))?))
+        Ok(Box::new(storage::Reader::open(self.path())?))
     }
 
     pub(crate) fn blame(&self, error: impl Into<Error>) -> Error {
@@ -64,11 +67,11 @@ impl Input {
     }
 
     pub(crate) fn is_blamed_for(&self, error: &Error) -> bool {
-        error.file() == Some(&self.path().to_string_lossy())
+        error.file() == Some(&shown(self.path()))
     }
 
     pub(super) fn spool(&mut self, folder: &Path) -> Result<()> {
-        if self.is_pipe() {
+        if self.is_pipe() || storage::is_url(self.path()) {
             let mut pipe = io::BufReader::with_capacity(256 << 10, self.open()?);
             let mut copy = || {
                 let (scratch, mut file) = Scratch::private(folder)?;
@@ -79,4 +82,8 @@ impl Input {
         }
         Ok(())
     }
+}
+
+fn shown(path: &Path) -> String {
+    without_credentials(&path.to_string_lossy()).to_string()
 }

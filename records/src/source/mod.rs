@@ -89,7 +89,7 @@ pub(crate) struct Listed {
 }
 
 impl Listed {
-    /// Copies any pipes into `folder`, for a task that reads twice.
+    /// Copies any pipes and URLs into `folder`, for a task that reads twice.
     pub(crate) fn spool(&mut self, folder: &Path) -> Result<()> {
         self.inputs.iter_mut().try_for_each(|input| input.spool(folder))
     }

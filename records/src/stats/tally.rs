@@ -1,6 +1,6 @@
 //! The statistics of one block. Values are gathered by key, and summed up many at a time.
 
-use feedrace_io::{Unpacked, List};
+use feedrace_io::{List, Unpacked};
 use feedrace_ops::Result;
 
 use super::splits::SplitsFinder;

@@ -6,7 +6,7 @@ use std::fmt;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use feedrace_io::{Compression, shard_paths};
+use feedrace_io::{Compression, shard_paths, storage};
 use feedrace_ops::{Error, Result, error};
 
 pub(crate) use outputs::Outputs;
@@ -60,7 +60,8 @@ impl Target {
 
     /// The folder for a task's temporary files, which may be as large as the output.
     pub(crate) fn scratch_folder(&self) -> PathBuf {
-        match self.path.parent().filter(|_| self.stream.is_none() && !is_device(&self.path)) {
+        let is_file = !(self.is_stream() || is_device(&self.path) || storage::is_url(&self.path));
+        match self.path.parent().filter(|_| is_file) {
             Some(folder) => Path::new(".").join(folder),
             None => std::env::temp_dir(),
         }

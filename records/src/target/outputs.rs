@@ -5,7 +5,7 @@ use std::io::{self, Write};
 use std::mem::take;
 use std::path::PathBuf;
 
-use feedrace_io::{Compression, Draft, Joiner, Segment, append_frame, shard_paths};
+use feedrace_io::{Compression, Draft, Joiner, Segment, append_frame, shard_paths, storage};
 use feedrace_ops::{Error, Result, error};
 use feedrace_pipeline::stage::Jobs;
 use same_file::Handle;
@@ -77,12 +77,17 @@ impl Outputs {
 
     /// The path to rename a draft to, if `target` may be written. A link is written through.
     fn destination(&self, target: &Target) -> Result<PathBuf> {
-        let Ok(found) = target.path.metadata() else { return Ok(target.path.clone()) };
+        if !storage::exists(&target.path)? {
+            return Ok(target.path.clone());
+        }
         let identity = Handle::from_path(&target.path).ok();
-        if found.is_dir() {
+        let is_target = |input: &Input| match identity {
+            Some(_) => input.identity() == identity,
+            None => input.is_at(&target.path),
+        };
+        if target.path.is_dir() {
             Err(target.misfit("this is a folder; name a file in it"))
-        } else if identity.is_some() && self.inputs.iter().any(|input| input.identity() == identity)
-        {
+        } else if self.inputs.iter().any(is_target) {
             Err(target.misfit("the output is also an input, and inputs are never replaced"))
         } else if !target.overwrite {
             Err(exists(&target.path))
@@ -184,7 +189,7 @@ impl Outputs {
         for output in &self.outputs {
             let Sink::Draft(draft) = &output.sink else { continue };
             let path = std::path::absolute(draft.destination())?;
-            let folder = path.parent().map(std::fs::canonicalize).transpose()?;
+            let folder = path.parent().map(|folder| folder.canonicalize().unwrap_or(folder.into()));
             if !seen.insert((folder, draft.destination().file_name())) {
                 let error = error!(InvalidArgument, "two outputs have this name");
                 return Err(error.in_file(draft.destination().display()));

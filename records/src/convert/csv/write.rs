@@ -1,6 +1,6 @@
 //! From records to rows.
 
-use feedrace_io::{Unpacked, List};
+use feedrace_io::{List, Unpacked};
 use feedrace_ops::{Result, ensure};
 
 use super::read::LONGEST_ROW;

@@ -8,7 +8,7 @@ use arrow_array::{
 };
 use arrow_buffer::{NullBufferBuilder, OffsetBuffer};
 use arrow_schema::{Field, Schema};
-use feedrace_io::{Unpacked, List, ListBuffers, Unpacker};
+use feedrace_io::{List, ListBuffers, Unpacked, Unpacker};
 use feedrace_ops::{Bytes, DType, Result, ensure};
 use feedrace_pipeline::stage::Jobs;
 use parquet::arrow::ArrowWriter;
