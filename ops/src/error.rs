@@ -247,7 +247,10 @@ pub fn without_credentials(name: &str) -> String {
         let is_port = |(_, port): (&str, &str)| port.parse::<u16>().is_ok();
         first == user || first.rsplit_once(':').is_some_and(|parts| !is_port(parts))
     };
-    format!("{scheme}://{}", rest.split_once('@').filter(has_user).map_or(rest, |(_, host)| host))
+    let rest = rest.split_once('@').filter(has_user).map_or(rest, |(_, host)| host);
+    // A password may hold an `@` too.
+    let host = rest.split('/').next().and_then(|host| host.rfind('@')).map_or(0, |at| at + 1);
+    format!("{scheme}://{}", &rest[host..])
 }
 
 /// Names the feature at fault, unless a more deeply nested one has been.

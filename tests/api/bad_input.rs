@@ -173,3 +173,9 @@ fn a_record_of_a_gigabyte_is_read_and_parsed() {
     assert_eq!(batch.dense::<Bytes>("padding").unwrap()[1].len(), 1 << 30);
     assert_eq!(ids(batch), [1, 2, 3]);
 }
+
+#[test]
+fn no_part_of_a_password_is_shown() {
+    let error = Error::user("refused").in_file("https://me:p@ss@host/train@8?sig=1");
+    assert_eq!(error.file(), Some("https://host/train@8"));
+}

@@ -7,7 +7,7 @@ use object_store::Error as Fault;
 /// body's error code is kept, and the fault itself is not kept as a cause.
 pub(super) fn explain(fault: Fault) -> Error {
     let text = fault.to_string();
-    let (summary, body) = text.split_at(text.find(['<', '{', '\n']).unwrap_or(text.len()));
+    let (summary, body) = text.split_at(body_start(&text));
     let code = body.split_once("<Code>").and_then(|(_, rest)| rest.split_once('<'));
     let code = code.map(|(code, _)| format!(" ({code})")).unwrap_or_default();
     match fault {
@@ -30,6 +30,16 @@ pub(super) fn explain(fault: Fault) -> Error {
     }
 }
 
+/// A body in plain text shows only by what `object_store` writes before it.
+fn body_start(text: &str) -> usize {
+    let after_status = |lead: &str| {
+        let status = text.find(lead)? + lead.len();
+        Some(status + text[status..].find(':')?)
+    };
+    let plain = ["status code: ", "error response"].into_iter().filter_map(after_status);
+    plain.chain(text.find(['<', '{', '\n'])).min().unwrap_or(text.len())
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -40,5 +50,14 @@ mod tests {
             "GET https://me:SECRET@host/key?sig=SECRET failed: <Code>Slow</Code><Key>SECRET</Key>";
         let error = explain(Fault::Generic { store: "S3", source: source.into() });
         assert_eq!(error.message(), "Generic S3 error: GET https://host/key failed (Slow)");
+    }
+
+    #[test]
+    fn a_body_in_plain_text_is_not_shown() {
+        for refusal in ["non-2xx status code: 400 Bad Request", "error response"] {
+            let source = format!("Server returned {refusal}: cannot GET /key?sig=SECRET");
+            let error = explain(Fault::Generic { store: "S3", source: source.into() });
+            assert_eq!(error.message(), format!("Generic S3 error: Server returned {refusal}"));
+        }
     }
 }
