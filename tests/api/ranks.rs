@@ -215,3 +215,102 @@ fn wrong_ranks_are_refused() {
         assert_eq!(crate::support::only_error(&dataset).kind(), ErrorKind::InvalidArgument);
     }
 }
+
+/// What each rank gives, if none drops anything.
+fn undropped<T: Send + 'static>(ranks: usize, build: impl Fn(usize) -> Dataset<T>) -> Vec<Vec<T>> {
+    let run = |rank| {
+        let mut elements = build(rank).even(Auto).iter();
+        let given = elements.by_ref().flatten().collect();
+        assert_eq!(elements.report().dropped, 0, "rank {rank}");
+        given
+    };
+    (0..ranks).map(run).collect()
+}
+
+#[test]
+fn even_counts_the_stages_after_for_rank_for_each_rank() {
+    let folder = tempfile::tempdir().unwrap();
+    write_files(folder.path(), &[(40, false)], 0);
+    let path = folder.path().join("0");
+    let share = |rank| Dataset::tfrecord(&path).for_rank(rank, 4);
+    let steps = |build: &dyn Fn(usize) -> Dataset<Bytes>| {
+        undropped(4, build).iter().map(Vec::len).collect::<Vec<_>>()
+    };
+    assert_eq!(steps(&|rank| share(rank).take(8)), [8; 4]);
+    assert_eq!(steps(&|rank| share(rank).take(99)), [10; 4]);
+    assert_eq!(steps(&|rank| share(rank).skip(4)), [6; 4]);
+    assert_eq!(steps(&|rank| share(rank).repeat(None).take(50)), [50; 4]);
+    assert_eq!(undropped(4, |rank| share(rank).window(2))[3].len(), 5);
+
+    let endless = || Dataset::list_files(&path).flat_map(|at| Dataset::tfrecord(at).repeat(None));
+    assert_eq!(steps(&|rank| endless().for_rank(rank, 4).take(50)), [50; 4]);
+}
+
+#[test]
+fn even_does_not_run_what_a_cache_is_to_spare() {
+    let folder = tempfile::tempdir().unwrap();
+    let own = Dataset::range(0..8).for_rank(0, 2).map(|n| if n % 2 == 0 { n } else { panic!() });
+    assert_eq!(all(&own.clone().cache().even(Auto)), [0, 2, 4, 6]);
+    assert_eq!(own.cache_on_disk(&folder).even(Auto).cardinality(), Cardinality::Finite(4));
+}
+
+#[test]
+fn even_drops_nothing_for_a_header_or_a_corrupt_record() {
+    let folder = tempfile::tempdir().unwrap();
+    let text = folder.path().join("text");
+    std::fs::write(&text, "name\na\nb\nc\nd\n").unwrap();
+    let lines = undropped(2, |rank| Dataset::text_lines_after(&text, 1).for_rank(rank, 2));
+    assert_eq!(lines, [["a", "b"], ["c", "d"]]);
+
+    let path = write(folder.path(), "records", ["a", "b", "c", "d", "e", "f"].map(Bytes::from));
+    edit(&path, |bytes| [12, 29].into_iter().for_each(|at| bytes[at] ^= 1));
+    let good = undropped(2, |rank| Dataset::tfrecord(&path).for_rank(rank, 2).ignore_errors(None));
+    assert_eq!(good, [["c", "c", "c"], ["d", "e", "f"]]);
+}
+
+#[test]
+fn even_tells_of_a_pattern_that_matches_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let share = Dataset::tfrecord(folder.path().join("train-*")).for_rank(1, 2);
+    let batches = share.batch_vec(Batching::of(4).drop_remainder()).even(Auto);
+    assert_eq!(crate::support::only_error(&batches).kind(), ErrorKind::NoFiles);
+}
+
+#[test]
+fn even_divides_both_sides_of_a_zip() {
+    let folder = tempfile::tempdir().unwrap();
+    let [left, right] = ["left", "right"]
+        .map(|name| write(folder.path(), name, ["a", "b", "c", "d"].map(Bytes::from)));
+    let share = |path, rank| Dataset::tfrecord(path).for_rank(rank, 2);
+    let pairs = undropped(2, |rank| share(&left, rank).zip(share(&right, rank)));
+    assert_eq!(Vec::from_iter(pairs.concat().into_iter().map(|pair| pair.1)), ["a", "b", "c", "d"]);
+}
+
+#[test]
+fn a_file_that_is_listed_twice_is_shared_equally() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = write(folder.path(), "a", ["a", "b"].map(Bytes::from));
+    let twice = shares(2, |rank| Dataset::tfrecord([&path, &path]).for_rank(rank, 2));
+    assert_eq!(twice, [["a", "a"], ["b", "b"]]);
+}
+
+#[test]
+fn ranks_that_read_their_caches_resume_on_another_number() {
+    let (folder, caches) = (tempfile::tempdir().unwrap(), tempfile::tempdir().unwrap());
+    write_files(folder.path(), &[(3000, false), (2000, true)], 300);
+    let share = |rank, ranks| {
+        id_of(Dataset::tfrecord(folder.path()).for_rank(rank, ranks)).cache_on_disk(&caches)
+    };
+    let mut seen = Vec::new();
+    let checkpoints = (0..2).map(|rank| {
+        let len = all(&share(rank, 2)).len();
+        let mut cached = share(rank, 2).iter();
+        seen.extend(cached.by_ref().take(len - 9).map(Result::unwrap));
+        cached.checkpoint().unwrap()
+    });
+    let run = Checkpoint::merge(checkpoints).unwrap();
+    for rank in 0..3 {
+        seen.extend(share(rank, 3).resume_iter(&run).unwrap().map(Result::unwrap));
+    }
+    assert_eq!(sorted(seen), Vec::from_iter(0..5000));
+}

@@ -1,16 +1,17 @@
 //! Counting a dataset, so that all ranks agree on its length without talking to each other.
 
 use std::collections::HashMap;
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use feedrace_io::Address;
-use feedrace_ops::Result;
+use feedrace_ops::{ErrorKind, Result};
 
 use super::Rank;
 use crate::outline::{Scale, Upstream};
-use crate::stage::{Input, Origin, Pass, Place, SourceId};
+use crate::stage::{Input, Origin, Pass, Place, SourceId, is_notice};
 
 const RECORDS_PER_MARK: u64 = 1024;
 
@@ -27,7 +28,7 @@ impl Base {
         let mut base = Self { stage: Arc::new(dataset), scales: Vec::new() };
         while let stage = base.stage.outline().stage.clone()
             && let Some(input) = stage.input
-            && stage.is_divisible
+            && (stage.is_divisible || input.outline().whole.rank.is_some())
             && !matches!(stage.scale, Scale::Unknown)
         {
             base.scales.push(stage.scale);
@@ -50,28 +51,35 @@ impl Base {
         })
     }
 
+    /// As [`share_len`](Self::share_len), for the largest share among `ranks`.
+    pub(super) fn longest_share(&self, len: u64, ranks: u64) -> u64 {
+        self.share_len(len, Rank { index: 0, count: ranks })
+    }
+
     pub(super) fn is_thinned(&self) -> bool {
         self.scales.iter().any(|scale| matches!(scale, Scale::Thinned))
     }
 }
 
-/// The length of a base, and what its elements' origins tell of its files.
+/// The length of a base, and what its elements' origins tell of its files. If a later `take` makes
+/// the whole length needless, it is some length that is enough, and nothing is told of files.
 #[derive(Debug, Default)]
 pub(super) struct Census {
     pub(super) len: u64,
     files: HashMap<Arc<str>, FileCount>,
 }
 
-#[derive(Debug, Default)]
+#[derive(Debug)]
 struct FileCount {
-    records: u64,
+    /// From the first that was seen to the last, and so without a header.
+    records: Range<u64>,
     /// Places to start reading from, in order.
     marks: Vec<Address>,
 }
 
 impl Census {
-    pub(super) fn records_in(&self, path: &Path) -> u64 {
-        self.file(path).map_or(0, |file| file.records)
+    pub(super) fn records_in(&self, path: &Path) -> Range<u64> {
+        self.file(path).map_or(0..0, |file| file.records.clone())
     }
 
     pub(super) fn mark_before(&self, path: &Path, record: u64) -> Address {
@@ -87,6 +95,8 @@ impl Census {
 
 /// A census under way.
 pub(super) struct Counting {
+    base: Base,
+    ranks: u64,
     input: Input<()>,
     pass: Pass,
     len: u64,
@@ -94,17 +104,28 @@ pub(super) struct Counting {
 }
 
 impl Counting {
-    pub(super) fn new(base: &Base, pass: &Pass) -> Self {
+    pub(super) fn new(base: &Base, ranks: u64, pass: &Pass) -> Self {
         // Every rank must come to the same count, in whichever epoch it starts.
         let pass = pass.standing_in_for(Rank::ONLY).in_epoch(0).branch(1);
-        Self { input: base.stage.open_blank(&pass), pass, len: 0, files: Default::default() }
+        let input = base.stage.open_blank(&pass);
+        Self { base: base.clone(), ranks, input, pass, len: 0, files: Default::default() }
     }
 
     pub(super) fn poll(&mut self, cx: &mut Context<'_>) -> Poll<Result<Census>> {
+        let most = self.base.longest_share(u64::MAX, self.ranks);
         while ready!(self.input.poll_ready(cx, usize::MAX))? {
             while let Some((element, origin)) = self.input.pop() {
-                self.len += u64::from(element.is_ok());
+                // A failed record has its place in a share like any other.
+                self.len += u64::from(!is_notice(&element));
                 self.note(&origin);
+                if let Some(error) =
+                    element.err().filter(|error| error.kind() == ErrorKind::NoFiles)
+                {
+                    return Poll::Ready(Err(error));
+                }
+            }
+            if self.base.longest_share(self.len, self.ranks) == most {
+                return Poll::Ready(Ok(Census { len: self.len, ..Census::default() }));
             }
         }
         let files = self.files.drain().map(|(id, count)| (self.pass.source_name(id), count));
@@ -114,8 +135,9 @@ impl Counting {
     fn note(&mut self, origin: &Origin) {
         origin.members().iter().for_each(|member| self.note(member));
         if let Place::Record { source, record, offset } = origin.0 {
-            let FileCount { records, marks } = self.files.entry(source).or_default();
-            *records = (record + 1).max(*records);
+            let unseen = || FileCount { records: record..record, marks: Vec::new() };
+            let FileCount { records, marks } = self.files.entry(source).or_insert_with(unseen);
+            *records = record.min(records.start)..(record + 1).max(records.end);
             if record >= marks.last().map_or(0, |last| last.record) + RECORDS_PER_MARK {
                 marks.push(Address { record, offset });
             }

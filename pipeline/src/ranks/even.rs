@@ -74,7 +74,7 @@ impl Steps {
             Self::Fixed(steps) => Some(*steps),
             Self::Counted(base, census) => {
                 let len = base.known_len().or_else(|| Some(census.get()?.len))?;
-                Some(base.share_len(len, Rank { index: 0, ..rank }))
+                Some(base.longest_share(len, rank.count))
             }
         }
     }
@@ -122,7 +122,8 @@ struct Evening<T> {
 impl<T: Send + 'static> Evening<T> {
     fn poll_steps(&mut self, cx: &mut Context<'_>) -> Poll<Result<u64>> {
         if let (None, Steps::Counted(base, census)) = (self.steps.known(self.rank), &self.steps) {
-            let counting = self.counting.get_or_insert_with(|| Counting::new(base, &self.pass));
+            let begin = || Counting::new(base, self.rank.count, &self.pass);
+            let counting = self.counting.get_or_insert_with(begin);
             _ = census.set(Arc::new(ready!(counting.poll(cx))?));
         }
         self.counting = None;

@@ -18,7 +18,8 @@ impl<T: Send + 'static> Dataset<T> {
     /// Every rank must build the same pipeline, with the same seeds. The division moves back to
     /// the source where it can, so each rank reads only its part of the files, however few and
     /// unequal they are. It cannot move past a stage that depends on places, such as `take`,
-    /// `skip`, `zip` or `cache`: every rank runs that on everything.
+    /// `skip`, `zip` or `cache`: every rank runs that on everything. Even so, files that belong
+    /// together record by record must be zipped first, since their shares would not match.
     ///
     /// Shares differ a little in length; [`even`](Self::even) makes them equal. To resume on
     /// another number of ranks, see [`Checkpoint::merge`](crate::Checkpoint::merge).

@@ -55,7 +55,11 @@ impl Layout {
     fn divide(&self) -> HashMap<PathBuf, Part> {
         let Rank { index, count } = self.rank;
         let entries: Vec<_> = self.listing.entries().into_iter().flatten().collect();
-        let lengths: Vec<_> = entries.iter().map(|entry| self.length(entry)).collect();
+        // A count may have seen none of these files, as it sees only one side of a `zip`.
+        let census = self.census.as_deref().filter(|census| {
+            entries.iter().any(|entry| !census.records_in(&entry.path).is_empty())
+        });
+        let lengths = lengths(&entries, census);
         let total: u64 = lengths.iter().flatten().sum();
         let border =
             |index: u64| (u128::from(total) * u128::from(index) / u128::from(count)) as u64;
@@ -69,31 +73,38 @@ impl Layout {
                 Some(0) if number % count == index => Part::Whole,
                 Some(_) if stretch.is_empty() => Part::Nothing,
                 Some(length) if stretch == (0..length) => Part::Whole,
-                Some(length) => self.partial(&path, stretch, length),
+                Some(length) => partial(&path, stretch, length, census),
             };
             passed += length.unwrap_or(0);
             parts.insert(path, part);
         }
         parts
     }
+}
 
-    /// In records or in bytes. A pipe has none.
-    fn length(&self, entry: &Entry) -> Option<u64> {
-        match (Size::of(entry), &self.census) {
-            (Size::Pipe, _) => None,
-            (_, Some(census)) => Some(census.records_in(&entry.path)),
-            (Size::Missing, None) => Some(0),
-            (Size::Bytes(size), None) => Some(size),
-        }
-    }
+/// In records or in bytes. A pipe has none, nor has a file that is listed twice: it has one part for
+/// both places, and so cannot lie in either.
+fn lengths(entries: &[Entry], census: Option<&Census>) -> Vec<Option<u64>> {
+    let mut mentions = HashMap::<&Path, usize>::new();
+    entries.iter().for_each(|entry| *mentions.entry(&entry.path).or_default() += 1);
+    let length = |entry: &Entry| match (Size::of(entry), census) {
+        (Size::Pipe, _) => None,
+        _ if mentions[&*entry.path] > 1 => None,
+        (_, Some(census)) => Some(census.records_in(&entry.path)).map(|seen| seen.end - seen.start),
+        (Size::Missing, None) => Some(0),
+        (Size::Bytes(size), None) => Some(size),
+    };
+    entries.iter().map(length).collect()
+}
 
-    fn partial(&self, path: &Path, stretch: Range<u64>, length: u64) -> Part {
-        let Some(census) = &self.census else { return Part::Fraction { stretch, of: length } };
-        // A filter may have hidden the last records from the count.
-        let end = if stretch.end == length { u64::MAX } else { stretch.end };
-        Part::Records {
-            start: census.mark_before(path, stretch.start),
-            numbers: stretch.start..end,
-        }
-    }
+fn partial(path: &Path, stretch: Range<u64>, length: u64, census: Option<&Census>) -> Part {
+    let Some(census) = census else { return Part::Fraction { stretch, of: length } };
+    // A filter may have hidden the first or the last records from the count.
+    let number = |place| match place {
+        0 => 0,
+        _ if place == length => u64::MAX,
+        _ => census.records_in(path).start + place,
+    };
+    let numbers = number(stretch.start)..number(stretch.end);
+    Part::Records { start: census.mark_before(path, numbers.start), numbers }
 }

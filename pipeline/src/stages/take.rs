@@ -19,6 +19,7 @@ impl<T: Send + 'static> Dataset<T> {
     pub fn take(self, count: u64) -> Self {
         let cardinality = self.cardinality().min(Cardinality::Finite(count));
         self.selecting(format!("take({count})"), |input| InOrder::new(input, Take(count)))
+            .counting(move |len| len.min(count))
             .having(cardinality)
             .ending()
     }

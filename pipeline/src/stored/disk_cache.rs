@@ -74,18 +74,15 @@ impl<T: Savable> DiskCache<T> {
         let (input_pass, is_cacheable) = input_pass(&self.input, pass);
         let through =
             |input, kind| Box::new(Filling { input, index, kind, keeper: None::<Nobody> });
+        let uncached = |start| Ok(through(self.input.open(&input_pass, start), OF_INPUT) as _);
+        // A position in the folder means nothing to the input.
+        let replay = Position::default().after(at_most(index));
         if !is_cacheable || (kind == OF_INPUT && index > 0) {
-            return Ok(through(self.input.open(&input_pass, start), OF_INPUT));
+            return uncached(if kind == OF_INPUT { start } else { replay });
         }
         let own = self.manifest()?;
         let Some(saved) = self.folder.manifest()? else {
-            return match index {
-                0 => self.fill(own, &input_pass),
-                _ => Ok(through(
-                    self.input.open(&input_pass, Position::default().after(at_most(index))),
-                    OF_INPUT,
-                )),
-            };
+            return if index == 0 { self.fill(own, &input_pass) } else { uncached(replay) };
         };
         saved.check_made_by(&own).map_err(|error| self.folder.blame(error))?;
         let start = if kind == OF_FOLDER { start } else { Position::default() };
