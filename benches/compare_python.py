@@ -107,7 +107,7 @@ def ray_reading(data: Path, rounds: int) -> None:
 
     print_row(["Workload", "Ray, records a second", "Ours", "Ratio"])
     with local_ray() as ray, tempfile.TemporaryDirectory() as scratch:
-        for name, count in ("tokens", 8_000), ("embeddings", 1_000), ("tabular", 8_000):
+        for name, count in ("tokens", 8_000), ("tabular", 4_000), ("embeddings", 1_000):
             folder = Path(scratch, name)
             folder.mkdir()
             with fr.io.TFRecordWriter(folder / "part@4.tfrecords", sharded=True) as writer:
