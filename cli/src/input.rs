@@ -4,9 +4,11 @@ use std::num::NonZero;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
+use feedrace::records::Source;
 use feedrace::{Bytes, Compression, Dataset, Pool, RecordIndex, Spec};
 
 use crate::output::Failure;
+use crate::progress;
 
 #[derive(Args)]
 pub(crate) struct Input {
@@ -24,6 +26,15 @@ pub(crate) struct Input {
 }
 
 impl Input {
+    pub(crate) fn source(&self) -> Source {
+        Source::new(&self.files).compression(self.compression).with_pool(self.pool())
+    }
+
+    /// The source, with a progress bar on a terminal, for a command that prints only at its end.
+    pub(crate) fn watched(&self) -> Source {
+        progress::watch(self.source())
+    }
+
     /// The records, one file after another.
     pub(crate) fn records(&self) -> Dataset<Bytes> {
         Dataset::tfrecord_as(&self.files, self.compression).with_pool(self.pool())

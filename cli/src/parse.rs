@@ -1,6 +1,6 @@
 //! `feedrace parse`.
 
-use std::io::{BufWriter, Write, stdout};
+use std::io::{BufWriter, Write};
 use std::num::NonZero;
 use std::path::PathBuf;
 
@@ -8,7 +8,7 @@ use clap::Args;
 use feedrace::{Batching, Features};
 
 use crate::input::{Input, load_spec};
-use crate::output::Failure;
+use crate::output::{Failure, stdout};
 
 /// Parse records into tensors, and print a line of JSON for each record or batch
 ///
@@ -37,7 +37,7 @@ impl Parse {
             parsed = parsed.batch(Batching::of(size.get()).stop_at_error());
         }
         let mut lines = parsed.try_map(json_line).iter();
-        let mut out = BufWriter::with_capacity(64 << 10, stdout().lock());
+        let mut out = BufWriter::with_capacity(64 << 10, stdout());
         while let Some(line) = lines.next() {
             match line {
                 Ok(line) => out.write_all(&line)?,

@@ -169,7 +169,7 @@ impl Frames {
     }
 }
 
-fn corrupt_payload(length: usize) -> Error {
+pub(super) fn corrupt_payload(length: usize) -> Error {
     error!(BadDataCrc, "the record is corrupt: its {length} bytes do not match their checksum")
 }
 

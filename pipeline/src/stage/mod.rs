@@ -25,6 +25,7 @@ pub(crate) use sequential::{InOrder, Sequential, at_most};
 pub(crate) use weight::weigh;
 
 use crate::exec::Defer;
+pub use crate::exec::Jobs;
 use crate::stages::Skipping;
 use crate::{Batchable, Batching};
 
