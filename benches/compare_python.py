@@ -42,7 +42,8 @@ def batches(folder: Path, is_shuffled: bool = False) -> fr.Dataset:
 
 
 def in_fresh_process(call: str) -> float:
-    imports = "from pathlib import Path; from compare_python import *"
+    # The threads of NumPy's BLAS spin for a while after it is imported, and a pass is short.
+    imports = "from compare_python import *; time.sleep(0.25)"
     return float(
         subprocess.check_output([sys.executable, "-c", f"{imports}; print({call})"], cwd=HERE)
     )
@@ -107,7 +108,7 @@ def ray_reading(data: Path, rounds: int) -> None:
 
     print_row(["Workload", "Ray, records a second", "Ours", "Ratio"])
     with local_ray() as ray, tempfile.TemporaryDirectory() as scratch:
-        for name, count in ("tokens", 8_000), ("tabular", 4_000), ("embeddings", 1_000):
+        for name, count in ("embeddings", 4_000), ("tokens", 12_000), ("tabular", 4_000):
             folder = Path(scratch, name)
             folder.mkdir()
             with fr.io.TFRecordWriter(folder / "part@4.tfrecords", sharded=True) as writer:
