@@ -28,5 +28,6 @@ def test_the_source_distribution_has_every_crate():
 
 
 def test_the_stubs_are_those_of_the_native_module():
-    options = ["--ignore-disjoint-bases", "--ignore-positional-only"]
+    Path("allowed").write_text("feedrace._native.__all__")  # PyO3 lists every name there
+    options = ["--ignore-disjoint-bases", "--ignore-positional-only", "--allowlist=allowed"]
     assert "Success" in run(sys.executable, "-m", "mypy.stubtest", *options, "feedrace._native")
