@@ -29,5 +29,6 @@ pub use random::Random;
 pub use report::Report;
 pub use sources::RecordIndex;
 pub use stages::{
-    Batchable, Batching, Buckets, Paddable, RaggedBatchable, Rebatching, WhenEmpty, Windowing,
+    Batchable, Batching, Buckets, Errand, Errands, Paddable, RaggedBatchable, Rebatching,
+    WhenEmpty, Windowing,
 };
