@@ -15,7 +15,9 @@ use feedrace::prelude::*;
 use proxy::Proxy;
 
 const RECORD: usize = 2500;
-const RECORDS: usize = 400_000;
+const RECORDS: usize = 160_000;
+/// A pass reads the data this many times, so that it lasts seconds.
+const COPIES: usize = 8;
 const DELAY: Duration = Duration::from_millis(50);
 
 fn write(pattern: &str) -> Result<()> {
@@ -46,13 +48,13 @@ fn main() -> Result<(), BoxError> {
     println!(
         "| Objects | Read | Undelayed, MB/s | Delayed, MB/s | Share |\n| ---: | --- | ---: | ---: | ---: |"
     );
-    for objects in [1, 16, 1000] {
+    for objects in [1, 8, 400] {
         let folder = format!("{}/{objects}", server::bucket_at(server::port(), "speed", &[]));
         write(&format!("{folder}/part@{objects}"))?;
         for width in if objects == 1 { vec![1] } else { vec![1, 8] } {
             let rate = |port| {
                 server::bucket_at(port, "speed", &[]);
-                let (began, files) = (Instant::now(), Dataset::list_files(&folder));
+                let (began, files) = (Instant::now(), Dataset::list_files([&folder; COPIES]));
                 let bytes = files
                     .interleave(width, Dataset::tfrecord)
                     .reduce(0, |sum, record| sum + record.len())?;
@@ -64,7 +66,8 @@ fn main() -> Result<(), BoxError> {
             rounds.sort_by(|a, b| (a.1 / a.0).total_cmp(&(b.1 / b.0)));
             let (undelayed, delayed) = rounds[1];
             println!(
-                "| {objects} | {width} at a time | {undelayed:.0} | {delayed:.0} | {:.0}% |",
+                "| {} MB | {width} at a time | {undelayed:.0} | {delayed:.0} | {:.0}% |",
+                RECORDS * RECORD / objects / 1_000_000,
                 100.0 * delayed / undelayed
             );
         }

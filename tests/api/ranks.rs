@@ -277,13 +277,16 @@ fn even_tells_of_a_pattern_that_matches_nothing() {
 }
 
 #[test]
-fn even_divides_both_sides_of_a_zip() {
+fn files_are_zipped_before_they_are_divided() {
     let folder = tempfile::tempdir().unwrap();
     let [left, right] = ["left", "right"]
         .map(|name| write(folder.path(), name, ["a", "b", "c", "d"].map(Bytes::from)));
     let share = |path, rank| Dataset::tfrecord(path).for_rank(rank, 2);
-    let pairs = undropped(2, |rank| share(&left, rank).zip(share(&right, rank)));
-    assert_eq!(Vec::from_iter(pairs.concat().into_iter().map(|pair| pair.1)), ["a", "b", "c", "d"]);
+    let mismatched = share(&left, 0).zip(share(&right, 0));
+    assert!(crate::support::only_error(&mismatched).message().contains("after the `zip`"));
+    let both = || Dataset::tfrecord(&left).zip(Dataset::tfrecord(&right));
+    let pairs = undropped(2, |rank| both().for_rank(rank, 2));
+    assert_eq!(Vec::from_iter(pairs.concat().into_iter().map(|pair| pair.1)), ["a", "c", "b", "d"]);
 }
 
 #[test]

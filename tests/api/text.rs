@@ -56,6 +56,8 @@ fn what_cannot_be_read_as_lines_says_why() {
     assert_eq!(only_error(&Dataset::text_lines_after(&path, 1)).kind(), ErrorKind::Io);
     std::fs::write(&path, b"\xff\xfea\0\n\0").unwrap();
     assert!(only_error(&Dataset::text_lines(&path)).message().contains("UTF-16"));
+    std::fs::write(&path, "name\rone\r").unwrap();
+    assert!(only_error(&Dataset::text_lines_after(&path, 1)).message().contains("CR alone"));
     std::fs::write(&path, &whole[..whole.len() - 4]).unwrap();
     assert_eq!(only_error(&Dataset::text_lines(&path)).kind(), ErrorKind::Truncated);
 }

@@ -4,7 +4,7 @@ use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::mem::take;
 
 use bytes::Bytes;
-use feedrace_ops::{Buffer, Result, ensure};
+use feedrace_ops::{Buffer, Result, ensure, error};
 use memchr::{memchr, memchr_iter, memrchr};
 
 use super::frame::{Address, Frames, MAX_RECORD_BYTES};
@@ -32,6 +32,11 @@ impl LineFramer {
 
     /// Adds a last line that has no line break.
     pub(super) fn finish(&mut self, frames: &mut Frames) {
+        if self.next.offset == 0 && self.partial.trim_ascii_end().contains(&b'\r') {
+            frames.fault =
+                Some(error!(Malformed, "the lines end in CR alone; save them with LF or CRLF"));
+            return;
+        }
         frames.count += usize::from(!self.partial.is_empty());
         frames.last_line = Bytes::from_owner(take(&mut self.partial));
     }

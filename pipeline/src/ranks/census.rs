@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::task::{Context, Poll, ready};
 
 use feedrace_io::Address;
-use feedrace_ops::{ErrorKind, Result};
+use feedrace_ops::{Error, ErrorKind, Result};
 
 use super::Rank;
 use crate::outline::{Scale, Upstream};
@@ -118,10 +118,13 @@ impl Counting {
                 // A failed record has its place in a share like any other.
                 self.len += u64::from(!is_notice(&element));
                 self.note(&origin);
-                if let Some(error) =
-                    element.err().filter(|error| error.kind() == ErrorKind::NoFiles)
-                {
-                    return Poll::Ready(Err(error));
+                // Another rank may be able to read the file, and would come to another count.
+                let is_local =
+                    |error: &Error| matches!(error.kind(), ErrorKind::NoFiles | ErrorKind::Io);
+                if let Some(error) = element.err().filter(is_local) {
+                    return Poll::Ready(Err(error
+                        .with_notice(None)
+                        .context("`even` cannot count")));
                 }
             }
             if self.base.longest_share(self.len, self.ranks) == most {

@@ -42,6 +42,10 @@ impl Pass {
         self.changing_share(|share| share.is_dividing = false)
     }
 
+    pub(crate) fn divides_by_records(&self) -> bool {
+        self.share().is_some_and(|share| share.census.is_some())
+    }
+
     /// The pass for the `number`-th dataset of an interleave.
     pub(crate) fn turned(self, number: u64) -> Self {
         match self.division() {

@@ -2,9 +2,10 @@
 
 use std::task::{Context, ready};
 
-use feedrace_ops::{ElementSpec, Result};
+use feedrace_ops::{ElementSpec, Result, ensure};
 
 use crate::Dataset;
+use crate::outline::Whole;
 use crate::stage::{Chunk, Cursor, Input, Pass, Plan, Polled, Position, end, give};
 
 impl<T: Send + 'static> Dataset<T> {
@@ -22,10 +23,23 @@ impl<T: Send + 'static> Dataset<T> {
         let is_endless = self.outline.whole.is_endless && other.outline.whole.is_endless;
         let parts = vec![self.outline.element().clone(), other.outline.element().clone()];
         let label = format!("zip({})", other.description());
-        let pairs = self.stage(label, |left| Zip(left, other.clone())).joining(&other);
+        let check = check_shares(&self.outline.whole, &other.outline.whole);
+        let pairs =
+            self.stage(label, |left| Zip(left, other.clone())).joining(&other).provided(check);
         let pairs = pairs.having(cardinality).giving(ElementSpec::Tuple(parts));
         if is_endless { pairs } else { pairs.ending() }
     }
+}
+
+/// Files are divided by their own bytes, so no other dataset's share lines up with theirs.
+fn check_shares(left: &Whole, right: &Whole) -> Result<()> {
+    let has_files = !left.listings.is_empty() || !right.listings.is_empty();
+    ensure!(
+        !(left.rank.is_some() && right.rank.is_some() && has_files),
+        InvalidArgument,
+        "a rank's shares of different files do not pair up; put `for_rank` after the `zip`"
+    );
+    Ok(())
 }
 
 struct Zip<T, U>(Dataset<T>, Dataset<U>);

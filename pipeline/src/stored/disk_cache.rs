@@ -80,7 +80,7 @@ impl<T: Savable> DiskCache<T> {
         if !is_cacheable || (kind == OF_INPUT && index > 0) {
             return uncached(if kind == OF_INPUT { start } else { replay });
         }
-        let own = self.manifest()?;
+        let own = self.manifest()?.divided_by_records(input_pass.divides_by_records());
         let Some(saved) = self.folder.manifest()? else {
             return if index == 0 { self.fill(own, &input_pass) } else { uncached(replay) };
         };

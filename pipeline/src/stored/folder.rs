@@ -49,6 +49,12 @@ impl Manifest {
         }
     }
 
+    /// A rank's share of files depends on whether `even` has counted them.
+    pub(super) fn divided_by_records(mut self, is_so: bool) -> Self {
+        self.stages.extend(is_so.then(|| "even()".into()));
+        self
+    }
+
     pub(super) fn check_type<T: Savable>(&self) -> Result<()> {
         let (saved, own) = (&self.type_name, T::type_name());
         ensure!(*saved == own, WrongType, "it holds elements of type {saved}, not {own}");

@@ -6,9 +6,9 @@ use feedrace_ops::{Result, Savable, ensure, error};
 
 use super::folder::{Folder, Manifest};
 use super::record;
+use crate::Dataset;
 use crate::stage::Origin;
 use crate::stages::Map;
-use crate::{Cardinality, Dataset};
 
 impl<T: Savable> Dataset<T> {
     /// Writes one pass to `folder`, for [`load`](Self::load), and counts its elements. It blocks.
@@ -30,7 +30,7 @@ impl<T: Savable> Dataset<T> {
         let folder = Folder(folder.as_ref().into());
         let taken = || folder.blame(error!(InvalidArgument, "a dataset is saved here already"));
         ensure!(
-            self.cardinality() != Cardinality::Infinite,
+            !self.outline.whole.is_endless,
             InvalidArgument,
             "an endless dataset cannot be saved"
         );

@@ -17,8 +17,8 @@ use crate::stage::Pass;
 
 const RANGE_SIZE: u64 = 4 << 20;
 /// What the objects that are being read side by side request ahead. It covers a latency of 50 ms
-/// at over a gigabyte a second.
-pub(crate) const BYTES_AHEAD: u64 = 64 << 20;
+/// at two gigabytes a second.
+pub(crate) const BYTES_AHEAD: u64 = 128 << 20;
 const LEAST_AHEAD: usize = 2;
 
 pub(crate) struct Ranges {
