@@ -12,6 +12,7 @@ mod parse;
 mod print;
 mod progress;
 mod reshape;
+mod tfds;
 
 use std::ffi::OsString;
 use std::io::Write;
@@ -40,6 +41,7 @@ enum Command {
     Shuffle(reshape::Shuffle),
     Sample(reshape::Sample),
     Index(reshape::Index),
+    Tfds(tfds::Tfds),
     Bench(bench::Bench),
     /// Print the script that completes this command in a shell
     #[command(after_help = "Example:\n  source <(feedrace completions bash)")]
@@ -77,6 +79,7 @@ pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
         Command::Shuffle(shuffle) => shuffle.run(),
         Command::Sample(sample) => sample.run(),
         Command::Index(index) => index.run(),
+        Command::Tfds(tfds) => tfds.run(),
         Command::Bench(bench) => bench.run(),
         Command::Completions { shell } => print_completions(shell),
     })

@@ -58,7 +58,7 @@ impl Parse {
     }
 }
 
-fn json_line(features: Features) -> serde_json::Result<Vec<u8>> {
+pub(crate) fn json_line(features: Features) -> serde_json::Result<Vec<u8>> {
     let mut line = serde_json::to_vec(&features)?;
     line.push(b'\n');
     Ok(line)

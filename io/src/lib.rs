@@ -10,6 +10,7 @@ mod parse;
 mod scratch;
 mod spec;
 pub mod storage;
+pub mod tfds;
 mod tfrecord;
 mod varint;
 mod waiting;
@@ -27,7 +28,8 @@ pub use scratch::Scratch;
 pub use spec::{FeatureKind, FeatureSpec, Partition, Spec};
 pub use tfrecord::{
     Address, Compression, Decoder, Frames, INDEX_SUFFIX, MAX_RECORD_BYTES, Offsets, RecordWriter,
-    ShardedWriter, WriteOptions, checked_payload, frame_len, line_boundary, record_boundary,
+    ShardedWriter, WriteOptions, checked_payload, frame_len, leap_towards, line_boundary,
+    record_boundary,
 };
 pub use tfrecord::{Finding, Joiner, Salvager, Segment, append_frame};
 

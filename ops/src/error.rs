@@ -31,6 +31,8 @@ pub enum ErrorKind {
     BadCompression,
     /// A record is not a valid protobuf message.
     Malformed,
+    /// An image is damaged or cut short, or is not of a kind that can be decoded.
+    BadImage,
     /// A required feature is absent.
     MissingFeature,
     /// A feature or tensor has another dtype or layout than the one asked for.
@@ -45,6 +47,8 @@ pub enum ErrorKind {
     WrongShape,
     /// The spec is at fault, whatever the records hold.
     BadSpec,
+    /// The metadata of a dataset cannot be read, or disagrees with its files.
+    BadMetadata,
     /// An argument makes no sense, such as a batch size of zero.
     InvalidArgument,
     /// A stated limit of size or nesting was passed.

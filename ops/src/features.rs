@@ -51,10 +51,14 @@ impl Value {
 
     fn group(&self) -> Result<&Features> {
         match self {
-            Self::Tensor(_) => Err(error!(WrongType, "expected a group, found a tensor")),
+            Self::Tensor(_) => Err(not_a_group()),
             Self::Group(group) => Ok(group),
         }
     }
+}
+
+fn not_a_group() -> Error {
+    error!(WrongType, "expected a group, found a tensor")
 }
 
 fn not_a_tensor() -> Error {
@@ -210,6 +214,15 @@ impl Features {
     /// The group of that name.
     pub fn group(&self, name: &str) -> Result<&Self> {
         self.view(name, Value::group)
+    }
+
+    /// The group of that name, to change in place.
+    pub fn group_mut(&mut self, name: &str) -> Result<&mut Self> {
+        let index = self.index(name)?;
+        match &mut self.entries[index].value {
+            Value::Group(group) => Ok(group),
+            Value::Tensor(_) => Err(not_a_group().in_feature(name)),
+        }
     }
 
     /// The first dimension of the first tensor, which in a batch is the number of records.

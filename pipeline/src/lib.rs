@@ -17,6 +17,7 @@ mod sources;
 pub mod stage;
 mod stages;
 mod stored;
+mod tfds;
 
 pub use amount::Amount;
 pub use cardinality::Cardinality;
@@ -32,3 +33,4 @@ pub use stages::{
     Batchable, Batching, Buckets, Errand, Errands, Paddable, RaggedBatchable, Rebatching,
     WhenEmpty, Windowing,
 };
+pub use tfds::Tfds;

@@ -3,8 +3,12 @@
 mod packing;
 mod padding;
 mod slices;
+mod step_window;
+mod steps;
 mod varying;
 
 pub use packing::{Overlong, Packing, Segment};
 pub use padding::Padding;
 pub use slices::Sliceable;
+pub use step_window::Fill;
+pub use steps::{Episode, Steps};

@@ -233,7 +233,7 @@ impl Sliceable for Tensor {
 
 impl Features {
     /// The same names and groups, with what `cut` makes of each tensor.
-    fn cut(&self, cut: &impl Fn(&Tensor) -> Result<Tensor>) -> Result<Self> {
+    pub(super) fn cut(&self, cut: &impl Fn(&Tensor) -> Result<Tensor>) -> Result<Self> {
         self.map_values(|value| match value {
             Value::Group(group) => Ok((group.cut(cut)?.into(), Stacking::Equal)),
             Value::Tensor(tensor) => {

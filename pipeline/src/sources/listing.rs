@@ -27,7 +27,7 @@ pub(crate) struct Listing {
 }
 
 impl Listing {
-    pub(super) fn new(files: Files) -> Self {
+    pub(crate) fn new(files: Files) -> Self {
         Self { files, complete: OnceLock::new(), last_survey: Mutex::default() }
     }
 

@@ -23,8 +23,7 @@ impl<T: Sliceable> Dataset<T> {
     pub fn unbatch(self) -> Dataset<T::Row> {
         let (element, size) =
             (self.outline.element().unbatched(), self.outline.element().row_count());
-        let holder = move || Unbatching { rest: None, size: size.unwrap_or(0) };
-        let rows = self.measured().stage("unbatch", |input| Holding(input, holder)).divisible();
+        let rows = self.measured().row_handles("unbatch", size);
         let rows = match size.filter(|&size| size > 0) {
             Some(size) => rows.counting(move |len| len.saturating_mul(size as u64)),
             None => rows,
@@ -36,6 +35,18 @@ impl<T: Sliceable> Dataset<T> {
     pub(super) fn measured(self) -> Dataset<Arc<Measured<T>>> {
         let measure = |mut rows: T| Ok(Arc::new(Measured { len: rows.prepare_rows()?, rows }));
         self.unlisted(None, |input| Map::new(input, measure))
+    }
+}
+
+impl<T: Send + Sync + 'static> Dataset<Arc<Measured<T>>> {
+    /// Each batch with the number of each of its rows, of which there are `size` if that is known.
+    pub(super) fn row_handles(
+        self,
+        label: impl Into<Arc<str>>,
+        size: Option<usize>,
+    ) -> Dataset<(Arc<Measured<T>>, usize)> {
+        let holder = move || Unbatching { rest: None, size: size.unwrap_or(0) };
+        self.stage(label, |input| Holding(input, holder)).divisible()
     }
 }
 
@@ -73,7 +84,7 @@ struct Unbatching<T> {
     size: usize,
 }
 
-impl<T: Sliceable> Holder<Arc<Measured<T>>> for Unbatching<T> {
+impl<T: Send + Sync + 'static> Holder<Arc<Measured<T>>> for Unbatching<T> {
     type Output = (Arc<Measured<T>>, usize);
     const HOLDS_RECORDS: bool = false;
 

@@ -6,7 +6,7 @@ use feedrace_ops::{Result, Savable, ensure, error};
 
 use super::folder::{Folder, Manifest};
 use super::record;
-use crate::Dataset;
+use crate::{Cardinality, Dataset};
 use crate::stage::Origin;
 use crate::stages::Map;
 
