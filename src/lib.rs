@@ -8,6 +8,7 @@ pub use feedrace_io::{
 };
 pub use feedrace_ops::*;
 pub use feedrace_pipeline::*;
+pub use feedrace_records as records;
 
 /// The parts that sources and writers are made of, for one of your own.
 pub mod io {
@@ -15,6 +16,8 @@ pub mod io {
         Address, Decoder, Draft, Entry, Frames, Offsets, checked_payload, frame_len, line_boundary,
         record_boundary,
     };
+    pub use feedrace_io::{Finding, Joiner, Salvager, Scratch, Segment, append_frame};
+    pub use feedrace_io::{List, ListBuffers, MAX_KEYS, Packer, Strings, Unpacked, Unpacker};
 }
 
 /// What most programs need: `use feedrace::prelude::*`.

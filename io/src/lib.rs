@@ -7,6 +7,7 @@ mod draft;
 mod example;
 mod files;
 mod parse;
+mod scratch;
 mod spec;
 pub mod storage;
 mod tfrecord;
@@ -19,13 +20,16 @@ pub use prost;
 pub use csv_columns::{Csv, CsvDecoder};
 pub use draft::Draft;
 pub use example::{FeatureValue, from_record, proto, to_record};
-pub use files::{Entry, Files};
+pub use example::{List, ListBuffers, MAX_KEYS, Packer, Strings, Unpacked, Unpacker};
+pub use files::{Entry, Files, shard_paths};
 pub use parse::{Parser, Storable};
+pub use scratch::Scratch;
 pub use spec::{FeatureKind, FeatureSpec, Partition, Spec};
 pub use tfrecord::{
     Address, Compression, Decoder, Frames, INDEX_SUFFIX, MAX_RECORD_BYTES, Offsets, RecordWriter,
     ShardedWriter, WriteOptions, checked_payload, frame_len, line_boundary, record_boundary,
 };
+pub use tfrecord::{Finding, Joiner, Salvager, Segment, append_frame};
 
 #[doc(hidden)]
 pub use waiting::{PerProcess, Spawned, background_runtime, block_on};

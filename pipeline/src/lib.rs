@@ -9,7 +9,8 @@ mod dataset;
 mod exec;
 mod outline;
 mod profile;
-mod random;
+#[doc(hidden)]
+pub mod random;
 mod ranks;
 mod report;
 mod sources;

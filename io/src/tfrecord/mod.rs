@@ -9,6 +9,7 @@ mod framer;
 mod inflate;
 mod lines;
 mod offsets;
+mod salvage;
 mod sink;
 mod writer;
 
@@ -18,4 +19,6 @@ pub use decoder::Decoder;
 pub use frame::{Address, Frames, MAX_RECORD_BYTES, checked_payload, frame_len};
 pub use lines::line_boundary;
 pub use offsets::{INDEX_SUFFIX, Offsets};
-pub use writer::{RecordWriter, ShardedWriter, WriteOptions};
+pub use salvage::{Finding, Salvager};
+pub use sink::{Joiner, Segment};
+pub use writer::{RecordWriter, ShardedWriter, WriteOptions, append_frame};
