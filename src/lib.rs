@@ -47,6 +47,9 @@ mod manual {
     struct Caching;
     #[doc = include_str!("../docs/csv.md")]
     struct Csv;
+    #[cfg(feature = "images")]
+    #[doc = include_str!("../docs/images.md")]
+    struct Images;
     #[doc = include_str!("../docs/loops.md")]
     struct Loops;
     #[doc = include_str!("../docs/pipelines.md")]

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 use clap::Args;
+use feedrace::image::{Crop, Decoder, Recipe};
 use feedrace::io::Draft;
 use feedrace::{Dataset, Error, Features, Profile, Spec};
 use serde::Serialize;
@@ -49,6 +50,18 @@ pub(crate) struct Bench {
     /// Batch the records and then parse them, as tf.data pipelines do
     #[arg(long)]
     batch_first: bool,
+
+    /// Decode this feature's JPEGs and PNGs to RGB; may be given several times
+    #[arg(long, value_name = "FEATURE")]
+    decode: Vec<String>,
+
+    /// Resize the decoded images, such as to 224x224
+    #[arg(long, value_name = "HEIGHTxWIDTH", requires = "decode", value_parser = parse_size)]
+    resize: Option<[usize; 2]>,
+
+    /// Resize a random crop of each image, and flip half of them
+    #[arg(long, requires = "resize")]
+    augment: bool,
 
     /// Write a timeline of the stages to a new file, for ui.perfetto.dev
     #[arg(long, value_name = "TRACE.json")]
@@ -126,10 +139,27 @@ impl Bench {
             records = records.shuffle(buffer.get(), 0);
         }
         Ok(match self.batch_first {
-            true => records.batch(self.batch.get()).parse(spec),
-            false => records.parse(spec).batch(self.batch.get()),
+            true => self.decoded(records.batch(self.batch.get()).parse(spec)),
+            false => self.decoded(records.parse(spec)).batch(self.batch.get()),
         })
     }
+
+    fn decoded(&self, parsed: Dataset<Features>) -> Dataset<Features> {
+        let mut recipe = Recipe::from(Decoder::new().channels(3));
+        if let Some(size) = self.resize {
+            recipe = recipe.resize(size);
+        }
+        if self.augment {
+            recipe = recipe.crop(Crop::random_resized()).random_flip();
+        }
+        self.decode.iter().fold(parsed, |all, name| all.decode_images(name, recipe.clone(), 0))
+    }
+}
+
+fn parse_size(text: &str) -> Result<[usize; 2], &'static str> {
+    let side = |text: &str| text.parse().ok().map(NonZero::get);
+    let sides = text.split_once('x').and_then(|(height, width)| Some([side(height)?, side(width)?]));
+    sides.ok_or("expected a height and a width, such as 224x224")
 }
 
 /// The file is complete once the guard is dropped.

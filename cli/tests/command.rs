@@ -85,6 +85,26 @@ fn bench_counts_records_and_batches() {
 }
 
 #[test]
+fn bench_decodes_images_of_any_size_into_one() {
+    let folder = folder();
+    let mut writer = feedrace::RecordWriter::create(folder.path().join("images")).unwrap();
+    for side in [5, 9] {
+        let pixels = feedrace::Dense::<u8>::zeros([side, side, 1]).unwrap();
+        let png = feedrace::image::encode_png(&pixels).unwrap();
+        writer.write(feedrace::Example::new().with("png", png).to_bytes()).unwrap();
+    }
+    writer.finish().unwrap();
+    let spec = feedrace::Spec::new().fixed::<feedrace::Bytes>("png", []);
+    std::fs::write(folder.path().join("png.json"), spec.to_json()).unwrap();
+
+    let bench = "bench --spec png.json --batch 2 --json --decode png images";
+    let (status, lines, _) = run(&folder, &format!("{bench} --resize 4x6 --augment"));
+    assert_eq!((status, &lines[0]["records"]), (0, &json!(2)));
+    let (status, _, message) = run(&folder, bench);
+    assert!(status == 1 && message.contains("[9, 9, 3]"), "{message}");
+}
+
+#[test]
 fn bench_gives_a_profile_and_a_timeline() {
     let folder = folder();
     let (status, lines, _) =

@@ -1,6 +1,5 @@
 //! Encoded images to tensors.
 
-use super::sample::as_type;
 use super::{Draw, Format, Header, Recipe, Sample, Window, jpeg, png};
 use crate::{Buffer, Bytes, Dense, Result, element_count, ensure};
 
@@ -45,8 +44,6 @@ impl Decoder {
     }
 
     /// Converts to 1 channel (grey), 2 (with alpha), 3 (RGB) or 4 (RGBA). 0 keeps the image's own.
-    ///
-    /// As in TensorFlow, one channel of a PNG with a palette is its indices.
     pub fn channels(self, channels: usize) -> Self {
         Self { channels: (channels > 0).then_some(channels), ..self }
     }
@@ -154,7 +151,7 @@ impl Opened<'_> {
         if format == Format::Png {
             return png::decode(self.encoded, window, channels, out);
         }
-        if let Some(bytes) = as_type::<u8, T>(out) {
+        if let Some(bytes) = T::as_bytes(out) {
             return jpeg::decode(self.encoded, window, channels, bytes);
         }
         let mut bytes = Buffer::stale(out.len());

@@ -1,27 +1,37 @@
 //! The last step of a recipe: scaling rows of floats, and storing them in their type and layout.
 
-use bytemuck::Pod;
 use half::slice::HalfFloatSliceExt;
 
+use super::Window;
+use super::decoder::Opened;
 use crate::simd::vectorized;
-use crate::{DType, Number, bf16, f16};
+use crate::{DType, Number, Result, bf16, f16};
 
 pub(super) const DTYPES: [DType; 5] =
     [DType::UInt8, DType::UInt16, DType::Float32, DType::Float16, DType::BFloat16];
 
 /// A type that finished images can have.
-pub(super) trait Channel: Number + Pod {
+pub(super) trait Channel: Number {
     /// The value of white.
     const FULL: f32;
 
     /// Rounds to the nearest value of this type.
     fn store(values: &[f32], out: &mut [Self]);
+
+    /// Decodes with no step between, if this is a type that images decode to.
+    fn decode(_: &Opened<'_>, _: Window, _: &mut [Self]) -> Option<Result<()>> {
+        None
+    }
 }
 
 macro_rules! integer_channels {
     ($($integer:ty),*) => {$(
         impl Channel for $integer {
             const FULL: f32 = Self::MAX as f32;
+
+            fn decode(image: &Opened<'_>, window: Window, out: &mut [Self]) -> Option<Result<()>> {
+                Some(image.decode_into(window, out))
+            }
 
             fn store(values: &[f32], out: &mut [Self]) {
                 // Adding 2^23 rounds into the low bits. Unlike a cast, that vectorizes well.

@@ -4,7 +4,6 @@ use std::io::Cursor;
 
 use png::{BitDepth, ColorType, DecodingError, Info, Limits, Reader, Transformations};
 
-use super::sample::as_type;
 use super::{Format, Header, Sample, Window};
 use crate::{Buffer, Bytes, Dense, Error, Result, error};
 
@@ -16,7 +15,7 @@ const GREY_WEIGHTS: [u32; 3] = [9797, 19_234, 3737];
 type Png<'a> = Reader<Cursor<&'a [u8]>>;
 
 pub(super) fn header(encoded: &[u8]) -> Result<Header> {
-    let reader = open(encoded, Transformations::IDENTITY)?;
+    let reader = open(encoded)?;
     let info = reader.info();
     let channels = match info.color_type {
         ColorType::Indexed => 3 + usize::from(info.trns.is_some()),
@@ -33,10 +32,7 @@ pub(super) fn decode<T: Sample>(
     channels: usize,
     out: &mut [T],
 ) -> Result<()> {
-    // The colour type is a byte of the first chunk, which is checked when it is read.
-    let wants_indices = channels == 1 && encoded.get(25) == Some(&(ColorType::Indexed as u8));
-    let expansion = if wants_indices { Transformations::IDENTITY } else { Transformations::EXPAND };
-    let mut reader = open(encoded, expansion)?;
+    let mut reader = open(encoded)?;
     let conversion = Conversion::new(&reader, channels);
     let out_rows = out.chunks_exact_mut(window.width * channels);
     let &Info { interlaced, width, height, .. } = reader.info();
@@ -44,9 +40,7 @@ pub(super) fn decode<T: Sample>(
     if interlaced {
         let sizes = reader.output_buffer_size().zip(reader.output_line_size(width));
         let (len, row_len) = sizes.ok_or_else(|| damaged(DecodingError::LimitsExceeded))?;
-        // Passes of under a byte a pixel are added to what is there.
-        let mut whole = Buffer::with_capacity(len);
-        whole.resize(len, 0);
+        let mut whole = Buffer::stale(len);
         reader.next_frame(&mut whole).map_err(damaged)?;
         for (out, row) in out_rows.zip(whole.chunks_exact(row_len).skip(window.top)) {
             conversion.apply(row, window, out);
@@ -100,12 +94,12 @@ pub fn encode_png<T: Sample>(image: &Dense<T>) -> Result<Bytes> {
     Ok(encoded.into())
 }
 
-fn open(encoded: &[u8], transformations: Transformations) -> Result<Png<'_>> {
+fn open(encoded: &[u8]) -> Result<Png<'_>> {
     let limits = Limits { bytes: WORKING_BYTES };
     let mut decoder = png::Decoder::new_with_limits(Cursor::new(encoded), limits);
     decoder.set_ignore_text_chunk(true);
     decoder.set_ignore_iccp_chunk(true);
-    decoder.set_transformations(transformations);
+    decoder.set_transformations(Transformations::EXPAND);
     decoder.read_info().map_err(damaged)
 }
 
@@ -143,15 +137,8 @@ impl Conversion {
 
     fn apply<T: Sample>(&self, row: &[u8], window: Window, out: &mut [T]) {
         let Self { from, bits, to, .. } = *self;
-        if bits < 8 {
-            for (out, column) in out.iter_mut().zip(window.columns()) {
-                let index = row[column * bits / 8] << (column * bits % 8) >> (8 - bits);
-                *out = T::from_u16(widen(index));
-            }
-            return;
-        }
         let row = &row[window.left * from * bits / 8..][..window.width * from * bits / 8];
-        match as_type::<u8, T>(out) {
+        match T::as_bytes(out) {
             Some(out) if bits == 8 && from == to => out.copy_from_slice(row),
             _ if bits == 8 => self.convert(row, |&byte| widen(byte), out),
             _ => self.convert(row.as_chunks().0, |&pair| u16::from_be_bytes(pair), out),

@@ -7,7 +7,6 @@ use super::decoder::Opened;
 use super::frames::{Encoded, in_frame};
 use super::output::{Affine, Channel, Output, join, split};
 use super::resample::{MOST_CHANNELS, Pixels, resample};
-use super::sample::as_type;
 use super::{Draw, Recipe, Resize, Sample, Window};
 use crate::{Buffer, Bytes, DType, Dense, Result, Tensor, bf16, element_count, ensure, error, f16};
 
@@ -147,8 +146,8 @@ impl Recipe {
     ) -> Result<()> {
         let keeps_pixels = self.size(window) == window.size()
             && !(self.flips(draw) || self.jitter.is_some() || self.is_channels_first);
-        if let Some(out) = as_type::<T, U>(out).filter(|_| keeps_pixels) {
-            return image.decode_into(window, out);
+        if keeps_pixels && let Some(done) = U::decode(image, window, out) {
+            return done;
         }
         let decoded = image.decode::<T>(window)?;
         let shape = [window.height, window.width, image.header.channels];

@@ -1,7 +1,5 @@
 //! The number types that images decode to.
 
-use bytemuck::Pod;
-
 use crate::Number;
 
 /// One channel of a decoded pixel: `u8` or `u16`. Both span the range from black to white.
@@ -25,15 +23,24 @@ impl Sample for u16 {
 }
 
 mod private {
-    pub trait Sealed: super::Pod {
+    pub trait Sealed: Sized {
         /// Keeps the high bits.
         fn from_u16(sample: u16) -> Self;
+
+        /// `samples` themselves, if they are bytes.
+        fn as_bytes(_samples: &mut [Self]) -> Option<&mut [u8]> {
+            None
+        }
     }
 
     impl Sealed for u8 {
         #[inline(always)]
         fn from_u16(sample: u16) -> Self {
             (sample >> 8) as u8
+        }
+
+        fn as_bytes(samples: &mut [Self]) -> Option<&mut [u8]> {
+            Some(samples)
         }
     }
 
@@ -43,9 +50,4 @@ mod private {
             sample
         }
     }
-}
-
-/// `samples` themselves, if they have the type `T`.
-pub(super) fn as_type<T: Number + Pod, U: Number + Pod>(samples: &mut [U]) -> Option<&mut [T]> {
-    (T::DTYPE == U::DTYPE).then(|| bytemuck::cast_slice_mut(samples))
 }

@@ -5,6 +5,7 @@ import base64
 import io
 import itertools
 import json
+import re
 import struct
 import zlib
 from collections.abc import Iterator
@@ -114,6 +115,8 @@ def pngs(rng: Generator, scale: int) -> Iterator[tuple[str, bytes]]:
             if variant == "tRNS" and kind < 4:
                 key = pixels[1, 1].astype(">u2").tobytes()
                 extra[b"tRNS"] = rng.bytes(2**depth // 2) if kind == 3 else key
+            if variant == "gAMA" and depth == 16:
+                continue  # libpng mixes these to grey through coarse tables, and feedrace does not
             data = png(pixels, kind, depth, variant == "interlaced", extra)
             yield f"{name} {depth} {variant}", data
 
@@ -126,6 +129,9 @@ def decoding(name: str, data: bytes, decode: Any, dtypes: list[str]) -> Case:
             pixels = decode(data, channels, dtype).numpy()
         except tf.errors.InvalidArgumentError:
             continue
+        if channels == 4 and re.match("png grey [124] (?!tRNS)", name):
+            # TensorFlow's added alpha is 1, 3 or 15 here, where it means opaque.
+            pixels[..., 3] = np.iinfo(dtype).max
         crc = zlib.crc32(pixels.astype("<u2").tobytes())
         results.append({"channels": channels, "dtype": dtype, "shape": pixels.shape, "crc": crc})
     assert results, name
