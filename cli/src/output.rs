@@ -2,7 +2,6 @@
 
 use std::fmt::Display;
 use std::io::{self, BufWriter, IsTerminal, Write};
-use std::process::ExitCode;
 
 use feedrace::{Error, ErrorKind};
 
@@ -39,21 +38,21 @@ impl From<io::Error> for Failure {
     }
 }
 
-pub(crate) fn conclude(outcome: Result<(), Failure>) -> ExitCode {
+pub(crate) fn conclude(outcome: Result<(), Failure>) -> u8 {
     progress::clear();
     let (status, message) = match outcome {
-        Ok(()) => return ExitCode::SUCCESS,
+        Ok(()) => return 0,
         // The reader has seen enough, as `head` does.
         Err(Failure::Output(error)) if error.kind() == io::ErrorKind::BrokenPipe => {
-            return ExitCode::SUCCESS;
+            return 0;
         }
-        Err(Failure::Reported) => return ExitCode::FAILURE,
+        Err(Failure::Reported) => return 1,
         Err(Failure::Output(error)) => (1, format!("cannot write the output: {error}")),
         Err(Failure::Data(error)) => (1, error.to_string()),
         Err(Failure::Call(error)) => (2, error.to_string()),
     };
     say(format_args!("feedrace: {message}"));
-    ExitCode::from(status)
+    status
 }
 
 /// Writes a line to stderr. If that is closed, the status is all that is left to say anything.
