@@ -158,7 +158,8 @@ impl Bench {
 
 fn parse_size(text: &str) -> Result<[usize; 2], &'static str> {
     let side = |text: &str| text.parse().ok().map(NonZero::get);
-    let sides = text.split_once('x').and_then(|(height, width)| Some([side(height)?, side(width)?]));
+    let sides =
+        text.split_once('x').and_then(|(height, width)| Some([side(height)?, side(width)?]));
     sides.ok_or("expected a height and a width, such as 224x224")
 }
 

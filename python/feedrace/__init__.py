@@ -11,7 +11,7 @@
 `feedrace.torch`, `feedrace.ray` and `feedrace.arrow` are imported apart, and need those libraries.
 """
 
-from . import _native, data, errors, io, sparse, strings
+from . import _native, data, errors, image, io, sparse, strings
 from .data import Dataset, TFRecordDataset
 from .dtypes import TensorSpec, float32, int64, string
 from .errors import Error
@@ -48,6 +48,7 @@ __all__ = [
     "errors",
     "float32",
     "gather",
+    "image",
     "int64",
     "io",
     "one_hot",

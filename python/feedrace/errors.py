@@ -58,6 +58,7 @@ _CLASSES: dict[str, type[Error]] = {
     "BadLengthCrc": DataLossError,
     "BadDataCrc": DataLossError,
     "BadCompression": DataLossError,
+    "BadImage": DataLossError,
     "Malformed": DataLossError,
     "Checkpoint": CheckpointError,
     "Cancelled": Error,

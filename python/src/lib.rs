@@ -9,6 +9,7 @@ mod columns;
 mod dtype;
 mod error;
 mod gil;
+mod image;
 mod index;
 mod item;
 mod ops;
@@ -31,6 +32,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 mod _native {
     #[pymodule_export]
     use crate::{
+        image::decode_images,
         index::RecordIndex,
         ops::{apply_op, join_tensors},
         parser::Spec,

@@ -1,5 +1,6 @@
 //! The tensor ops by name, so that one table serves direct calls and pipelines.
 
+use feedrace::image::Recipe;
 use feedrace::{
     ByteOrder, Bytes, DType, Dense, Element, Ragged, Result, Sparse, Tensor, Typed, error,
     with_typed,
@@ -11,7 +12,7 @@ use crate::argument::{Argument, Filler, Indices};
 use crate::dtype::with_numeric;
 use crate::error::{Failure, invalid};
 use crate::gil::released;
-use crate::tensor;
+use crate::{image, tensor};
 
 pub(crate) type Op = Box<dyn Fn(Tensor) -> Result<Tensor> + Send + Sync>;
 
@@ -22,7 +23,9 @@ pub(crate) fn apply_op<'py>(
     arguments: &Bound<'py, PyTuple>,
 ) -> Result<Bound<'py, PyAny>, Failure> {
     let (py, op, input) = (value.py(), op(name, arguments)?, tensor::from_python(value)?);
-    Ok(tensor::to_python(py, released(py, input.byte_size(), || op(input))?)?)
+    // A small encoded image is much work.
+    let bytes = if name == "image" { usize::MAX } else { input.byte_size() };
+    Ok(tensor::to_python(py, released(py, bytes, || op(input))?)?)
 }
 
 /// The op of this name, with all its arguments but the tensor.
@@ -55,6 +58,9 @@ pub(crate) fn op(name: &str, arguments: &Bound<'_, PyTuple>) -> Result<Op, Failu
     }
     ops! {
         "identity"() |x| x,
+        "image"(recipe: Recipe, seed: u64) |x| image::prepare(&x, &recipe, seed)?,
+        "image_shape"() |x| image::shapes(x.dense()?)?,
+        "encode_png"() |x| image::to_png(&x)?,
         "cast"(dtype: DType) |x| x.cast(dtype)?,
         "reshape"(shape: Vec<isize>) |x| with_typed!(x, x => reshape(x, &shape)?),
         "pad"(paddings: Vec<[usize; 2]>, value: Filler) |x| {

@@ -11,6 +11,7 @@ import numpy as np
 from .. import _native
 from .._tracing import trace
 from ..dtypes import DTypeLike, name_of
+from ..image import Recipe
 from ..io.specs import Features, Spec
 from ._core import Recorded
 
@@ -112,6 +113,20 @@ class Batching(Recorded):
         for key, function in functions.items():
             dataset = dataset._then(_native.map_tensor, path_of(key), trace(function))
         return dataset
+
+    def decode_images(self, key: Key = (), recipe: Recipe | None = None, seed: int = 0) -> Self:
+        """Replaces a tensor of JPEGs and PNGs by what a recipe makes of them, on all threads.
+
+        Draws are new in each epoch, and the same with any threads and after a resume. Before
+        `batch`, a bad image costs only its own element.
+
+        >>> png = fr.image.encode_png(np.zeros((30, 40, 3), np.uint8))
+        >>> recipe = fr.image.Recipe(crop=fr.image.RandomResizedCrop(), size=(8, 8), flip=0.5)
+        >>> photos = fr.Dataset.from_tensor_slices({"image": [png, png]})
+        >>> photos.decode_images("image", recipe).batch(2).get_single_element()["image"].shape
+        (2, 8, 8, 3)
+        """
+        return self._then(_native.decode_images, path_of(key), recipe or Recipe(), seed)
 
     def ensure_spec(self, spec: Any) -> Self:
         """Declares the elements by a nest of `TensorSpec`. One that does not fit is an error.

@@ -1,5 +1,6 @@
 """Parsing and writing records, as in `tf.io`."""
 
+from ..image import decode_and_crop_jpeg, decode_image, decode_jpeg, decode_png
 from .parsing import (
     decode_raw,
     parse_example,
@@ -27,6 +28,10 @@ __all__ = [
     "Spec",
     "TFRecordWriter",
     "VarLenFeature",
+    "decode_and_crop_jpeg",
+    "decode_image",
+    "decode_jpeg",
+    "decode_png",
     "decode_raw",
     "parse_example",
     "parse_sequence_example",

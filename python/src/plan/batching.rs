@@ -100,7 +100,7 @@ pub(crate) enum Key {
 }
 
 impl Key {
-    pub(super) fn into_name(self) -> String {
+    pub(crate) fn into_name(self) -> String {
         match self {
             Self::Name(name) => name,
             Self::Index(index) => structure::item_name(index),

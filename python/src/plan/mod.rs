@@ -24,7 +24,7 @@ use crate::structure;
 pub(crate) struct Plan {
     /// For Python: the consumer, or a function.
     pub(crate) items: Dataset<Item>,
-    tensors: Dataset<Features>,
+    pub(crate) tensors: Dataset<Features>,
     records: Dataset<Bytes>,
     /// Present if the last stage that changed the elements was `batch`.
     batches: Option<Dataset<Vec<Bytes>>>,

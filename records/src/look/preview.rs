@@ -105,7 +105,7 @@ fn joined(items: impl Iterator<Item = String>, room: usize) -> String {
 /// The start of a text, or else what a byte string is.
 pub(crate) fn describe(string: &[u8], room: usize) -> String {
     let size = words::size(string.len() as u64);
-    match (Content::of(string), imagesize::blob_size(string)) {
+    match (Content::of(string), image_size(string)) {
         (Content::Text, _) => match words::quoted(&String::from_utf8_lossy(string), room) {
             whole if whole.ends_with('"') => whole,
             start => format!("{start} ({size})"),
@@ -114,7 +114,17 @@ pub(crate) fn describe(string: &[u8], room: usize) -> String {
             let start: String = string.iter().take(8).map(|byte| format!(" {byte:02x}")).collect();
             format!("<{size}:{start}{}>", if string.len() > 8 { " …" } else { "" })
         }
-        (image, Ok(pixels)) => format!("<{image}, {}×{}, {size}>", pixels.width, pixels.height),
-        (image, Err(_)) => format!("<damaged {image}, {size}>"),
+        (image, Some([height, width])) => format!("<{image}, {width}×{height}, {size}>"),
+        (image, None) => format!("<damaged {image}, {size}>"),
     }
+}
+
+/// The decoder's own reading of a header, so that the two agree on what is damaged.
+fn image_size(string: &[u8]) -> Option<[usize; 2]> {
+    #[cfg(feature = "images")]
+    if feedrace_ops::image::Format::of(string).is_some() {
+        let header = feedrace_ops::image::Header::read(string).ok()?;
+        return Some([header.height, header.width]);
+    }
+    imagesize::blob_size(string).ok().map(|size| [size.height, size.width])
 }
