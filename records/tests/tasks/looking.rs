@@ -67,11 +67,13 @@ fn another_payload_points_to_raw_after_the_records_before_it() {
 
 #[test]
 fn previews_shorten_describe_and_escape() {
-    let png = [&b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR\0\0\0\x03\0\0\0\x02"[..], &[0; 9]].concat();
+    let png =
+        feedrace::image::encode_png(&feedrace::Dense::<u8>::zeros([2, 3, 1]).unwrap()).unwrap();
+    let png_len = png.len();
     let example = Example::new()
         .with("\u{1b}[2J", "x".repeat(99))
         .with("blob", Bytes::from(vec![0; 2000]))
-        .with("image", Bytes::from(png))
+        .with("image", png)
         .with("many", Vec::from_iter(1000..1099));
     let folder = Folder::new();
     let source = folder.write("in", [Bytes::new(), example.to_bytes()]);
@@ -79,7 +81,7 @@ fn previews_shorten_describe_and_escape() {
         r#"record 1: Example
   "\u{{1b}}[2J"  bytes[1]   "{}"… (99 B)
   blob         bytes[1]   <2.0 kB: 00 00 00 00 00 00 00 00 …>
-  image        bytes[1]   <PNG image, 3×2, 33 B>
+  image        bytes[1]   <PNG image, 3×2, {png_len} B>
   many         int64[99]  1000, 1001, 1002, 1003, 1004, 1005, 1006, 1007, 1008, 1009, …
 "#,
         "x".repeat(60)

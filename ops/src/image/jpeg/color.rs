@@ -1,10 +1,12 @@
 //! From a JPEG's components to grey or RGB.
 
+use fearless_simd::prelude::*;
+use fearless_simd::{Level, dispatch, u8x16};
+
 use super::plane::{Plane, STRIDE};
 use super::segments::{Frame, Hints};
 use super::upsample::Upsampler;
 use crate::image::Window;
-use crate::simd::vectorized;
 
 /// What the components mean.
 #[derive(Clone, Copy, PartialEq)]
@@ -47,57 +49,53 @@ impl Colors {
     pub(super) fn write(self, planes: &[Plane], window: Window, channels: usize, out: &mut [u8]) {
         let planes = &planes[..self.planes()];
         let mut upsamplers: Vec<_> = planes.iter().map(|p| Upsampler::new(p, window)).collect();
-        let mut pixels = vec![[0; 3]; window.width.next_multiple_of(STRIDE)];
-        vectorized(
-            #[inline(always)]
-            || {
-                for (y, out) in window.rows().zip(out.chunks_exact_mut(window.width * channels)) {
-                    let mut rows: [&[u8]; 4] = Default::default();
-                    for (row, upsampler) in rows.iter_mut().zip(&mut upsamplers) {
-                        *row = upsampler.row(y);
-                    }
-                    if self == Self::Grey && channels == 1 {
-                        out.copy_from_slice(&rows[0][..window.width]);
-                    } else {
-                        self.to_rgb(rows, &mut pixels);
-                        store(&pixels, channels, out);
-                    }
+        let len = window.width.next_multiple_of(STRIDE);
+        let (mut converted, mut packed) = ([(); 3].map(|()| vec![0; len]), vec![0; 3 * len]);
+        dispatch!(Level::new(), simd => {
+            for (y, out) in window.rows().zip(out.chunks_exact_mut(window.width * channels)) {
+                let mut rows: [&[u8]; 4] = Default::default();
+                for (row, upsampler) in rows.iter_mut().zip(&mut upsamplers) {
+                    *row = upsampler.row(y);
                 }
-            },
-        );
+                if self == Self::Grey && channels == 1 {
+                    out.copy_from_slice(&rows[0][..window.width]);
+                } else if channels == 3 {
+                    interleave(simd, self.to_rgb(rows, &mut converted), &mut packed);
+                    out.copy_from_slice(&packed[..out.len()]);
+                } else {
+                    store(self.to_rgb(rows, &mut converted), channels, out);
+                }
+            }
+        });
     }
 
+    /// Rows of red, green and blue: those given, or else `converted`.
     #[inline(always)]
-    fn to_rgb(self, [first, second, third, black]: [&[u8]; 4], pixels: &mut [[u8; 3]]) {
-        let triples = first.iter().zip(second).zip(third);
+    fn to_rgb<'a>(self, rows: [&'a [u8]; 4], converted: &'a mut [Vec<u8>; 3]) -> [&'a [u8]; 3] {
+        let ([first, second, third, black], [reds, greens, blues]) = (rows, converted);
+        let outs = reds.iter_mut().zip(greens.iter_mut()).zip(blues.iter_mut());
+        let pixels = outs.zip(first.iter().zip(second).zip(third));
         match self {
-            Self::Grey => {
-                for (pixel, &grey) in pixels.iter_mut().zip(first) {
-                    *pixel = [grey; 3];
+            Self::Grey => return [first; 3],
+            Self::Rgb => return [first, second, third],
+            Self::YCbCr => {
+                for (((red, green), blue), ((&y, &cb), &cr)) in pixels {
+                    [*red, *green, *blue] = from_ycbcr(y, cb, cr);
                 }
             }
-            Self::YCbCr | Self::Ycck => {
-                for (pixel, ((&luma, &blue), &red)) in pixels.iter_mut().zip(triples) {
-                    *pixel = from_ycbcr(luma, blue, red);
-                }
-            }
-            Self::Rgb | Self::Cmyk { .. } => {
-                for (pixel, ((&red, &green), &blue)) in pixels.iter_mut().zip(triples) {
-                    *pixel = [red, green, blue];
+            Self::Cmyk { .. } | Self::Ycck => {
+                for ((((red, green), blue), ((&a, &b), &c)), &black) in pixels.zip(black) {
+                    let (light, white) = match self {
+                        Self::Ycck => (from_ycbcr(a, b, c).map(|ink| !ink), black),
+                        Self::Cmyk { is_inverted: true } => ([a, b, c], black),
+                        _ => ([!a, !b, !c], !black),
+                    };
+                    [*red, *green, *blue] =
+                        light.map(|light| (u16::from(light) * u16::from(white) / 255) as u8);
                 }
             }
         }
-        let (color_flip, black_flip) = match self {
-            Self::Cmyk { is_inverted: false } => (255, 255),
-            Self::Ycck => (255, 0),
-            _ => (0, 0),
-        };
-        for (pixel, &black) in pixels.iter_mut().zip(black) {
-            for value in pixel {
-                *value =
-                    (u16::from(*value ^ color_flip) * u16::from(black ^ black_flip) / 255) as u8;
-            }
-        }
+        [reds, greens, blues]
     }
 }
 
@@ -115,21 +113,45 @@ fn from_ycbcr(luma: u8, blue: u8, red: u8) -> [u8; 3] {
     ]
 }
 
+/// For each vector of packed pixels and each channel: the sample for each byte, or none.
+const PACKING: [[[u8; 16]; 3]; 3] = {
+    let (mut packing, mut byte) = ([[[0x80; 16]; 3]; 3], 0);
+    while byte < 48 {
+        packing[byte / 16][byte % 3][byte % 16] = (byte / 3) as u8;
+        byte += 1;
+    }
+    packing
+};
+
+/// The compiler would store these bytes one by one.
 #[inline(always)]
-fn store(pixels: &[[u8; 3]], channels: usize, out: &mut [u8]) {
-    match channels {
-        3 => out.copy_from_slice(&pixels.as_flattened()[..out.len()]),
-        4 => {
-            for (out, &[red, green, blue]) in out.as_chunks_mut().0.iter_mut().zip(pixels) {
-                *out = [red, green, blue, u8::MAX];
-            }
+fn interleave<S: Simd>(simd: S, [reds, greens, blues]: [&[u8]; 3], packed: &mut [u8]) {
+    let rows = reds.as_chunks().0.iter().zip(greens.as_chunks().0).zip(blues.as_chunks().0);
+    for (pixels, ((&red, &green), &blue)) in packed.as_chunks_mut::<48>().0.iter_mut().zip(rows) {
+        for (out, [for_red, for_green, for_blue]) in
+            pixels.as_chunks_mut().0.iter_mut().zip(PACKING)
+        {
+            let red = u8x16::load_array(simd, red).swizzle_dyn_precise(for_red);
+            let green = u8x16::load_array(simd, green).swizzle_dyn_precise(for_green);
+            let blue = u8x16::load_array(simd, blue).swizzle_dyn_precise(for_blue);
+            (red | green | blue).store_array(out);
         }
-        _ => {
-            for (out, pixel) in out.chunks_exact_mut(channels).zip(pixels) {
-                let [red, green, blue] = pixel.map(u32::from);
-                out.fill(u8::MAX);
-                out[0] = ((19_595 * red + 38_470 * green + 7471 * blue + (1 << 15)) >> 16) as u8;
-            }
+    }
+}
+
+/// Gives grey, grey and alpha, or RGBA.
+#[inline(always)]
+fn store([reds, greens, blues]: [&[u8]; 3], channels: usize, out: &mut [u8]) {
+    let pixels = reds.iter().zip(greens).zip(blues);
+    if channels == 4 {
+        for (out, ((&red, &green), &blue)) in out.as_chunks_mut().0.iter_mut().zip(pixels) {
+            *out = [red, green, blue, u8::MAX];
         }
+        return;
+    }
+    out.fill(u8::MAX);
+    for (out, ((&red, &green), &blue)) in out.iter_mut().step_by(channels).zip(pixels) {
+        let [red, green, blue] = [red, green, blue].map(u32::from);
+        *out = ((19_595 * red + 38_470 * green + 7471 * blue + (1 << 15)) >> 16) as u8;
     }
 }
