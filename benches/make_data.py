@@ -126,10 +126,10 @@ def images(rng: Generator) -> bytes:
     """A 500x375 JPEG with the falling spectrum of a photograph, and about its size in bytes."""
     frequency = np.hypot(np.fft.fftfreq(375)[:, None], np.fft.rfftfreq(500)) + 0.002
     noise = np.fft.rfft2(rng.normal(size=(4, 375, 500)))
-    fields = np.fft.irfft2(noise / frequency ** np.array([1.35, 1.6, 1.6, 2.5])[:, None, None])
+    fields = np.fft.irfft2(noise / frequency ** np.array([1.0, 1.4, 1.4, 2.5])[:, None, None])
     luma, blue, red, busy = fields / fields.std(axis=(1, 2), keepdims=True)
     # Some regions are smooth and others full of detail.
-    yuv = np.stack([0.5 + 0.2 * luma / (1 + np.exp(2 * busy)), 0.05 * blue, 0.05 * red], -1)
+    yuv = np.stack([0.5 + 0.25 * luma / (1 + np.exp(2 * busy)), 0.05 * blue, 0.05 * red], -1)
     pixels = tf.image.convert_image_dtype(tf.image.yuv_to_rgb(yuv), tf.uint8, saturate=True)
     jpeg = tf.io.encode_jpeg(pixels, quality=92).numpy()
     return example({"image": blobs([jpeg]), "label": ints([rng.integers(1000)])})

@@ -165,7 +165,9 @@ def decode_image(contents: TensorLike, channels: int | None = 0, dtype: DTypeLik
 decode_jpeg = decode_png = decode_image
 
 
-def decode_and_crop_jpeg(contents: TensorLike, crop_window: Sequence[int], channels: int = 0) -> Any:
+def decode_and_crop_jpeg(
+    contents: TensorLike, crop_window: Sequence[int], channels: int = 0
+) -> Any:
     """Decodes only `[top, left, height, width]`, of a JPEG or a PNG.
 
     >>> png = fr.image.encode_png(np.array([[[1], [2]]], np.uint8))

@@ -54,9 +54,7 @@ fn decoding_a_crop_gives_what_cropping_the_decoded_image_does() {
 #[test]
 fn a_cut_image_is_an_error_whatever_the_window() {
     for (name, encoded) in samples().iter().filter(|(name, _)| !name.contains("stray")) {
-        // A PNG ends with a chunk of 12 bytes that holds nothing.
-        let needed = encoded.len() - if name.contains("png") { 12 } else { 0 };
-        for len in (0..needed).rev().step_by(7) {
+        for len in (0..encoded.len()).rev().step_by(7) {
             let error = Decoder::new().decode_window::<u8>(&encoded[..len], [0, 0, 1, 1]);
             assert_eq!(error.err().map(|e| e.kind()), Some(ErrorKind::BadImage), "{name} at {len}");
         }

@@ -35,7 +35,7 @@ pub(super) fn decode<T: Sample>(
     let mut reader = open(encoded)?;
     let conversion = Conversion::new(&reader, channels);
     let out_rows = out.chunks_exact_mut(window.width * channels);
-    let &Info { interlaced, width, height, .. } = reader.info();
+    let &Info { interlaced, width, .. } = reader.info();
 
     if interlaced {
         let sizes = reader.output_buffer_size().zip(reader.output_line_size(width));
@@ -45,7 +45,7 @@ pub(super) fn decode<T: Sample>(
         for (out, row) in out_rows.zip(whole.chunks_exact(row_len).skip(window.top)) {
             conversion.apply(row, window, out);
         }
-        return Ok(());
+        return reader.finish().map_err(damaged);
     }
     let cut = || error!(BadImage, "the PNG has too few rows");
     for _ in 0..window.top {
@@ -55,12 +55,7 @@ pub(super) fn decode<T: Sample>(
         conversion.apply(reader.next_row().map_err(damaged)?.ok_or_else(cut)?.data(), window, out);
     }
     // Only the checksum at the end of their chunk vouches for the rows.
-    if window.rows().end == height as usize {
-        reader.next_row().map_err(damaged)?;
-    } else {
-        reader.finish().map_err(damaged)?;
-    }
-    Ok(())
+    reader.finish().map_err(damaged)
 }
 
 /// Encodes an image of shape `[height, width, channels]`, with up to four channels, without loss.

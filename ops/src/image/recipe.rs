@@ -2,7 +2,7 @@
 
 use super::output::DTYPES;
 use super::{Crop, Decoder, Jitter, Resize};
-use crate::{DType, Result, Shape, TensorSpec, ensure};
+use crate::{DType, Layout, Result, Shape, TensorSpec, ensure};
 
 /// The steps from an image to a model's input, done as one.
 ///
@@ -137,7 +137,7 @@ impl Recipe {
     pub fn output_spec(&self, encoded: &Shape) -> TensorSpec {
         let size = self.known_size().map_or([None; 2], |size| size.map(Some));
         let image = self.arrange(size, self.decoder.channels).into_iter().collect();
-        TensorSpec::new(self.decoded_dtype(), crate::Layout::Dense, encoded.concatenate(&image))
+        TensorSpec::new(self.decoded_dtype(), Layout::Dense, encoded.concatenate(&image))
     }
 
     pub(super) fn check_channels(&self, channels: usize) -> Result<()> {

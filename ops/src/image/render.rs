@@ -7,7 +7,7 @@ use super::decoder::Opened;
 use super::frames::{Encoded, in_frame};
 use super::output::{Affine, Channel, Output, join, split};
 use super::resample::{MOST_CHANNELS, Pixels, resample};
-use super::{Draw, Recipe, Resize, Sample, Window};
+use super::{Draw, Recipe, Resize, Window};
 use crate::{Buffer, Bytes, DType, Dense, Result, Tensor, bf16, element_count, ensure, error, f16};
 
 /// Evaluates `$body`, a `Result<Dense<$U>>`, for the type that a dtype stands for.
@@ -128,31 +128,20 @@ impl Recipe {
         draw: &Draw,
         out: &mut [U],
     ) -> Result<()> {
-        let is_wide =
-            U::DTYPE == DType::UInt16 || U::DTYPE != DType::UInt8 && image.header.bits > 8;
-        if is_wide {
-            self.decode_through::<u16, U>(image, window, draw, out)
-        } else {
-            self.decode_through::<u8, U>(image, window, draw, out)
-        }
-    }
-
-    fn decode_through<T: Sample + Channel, U: Channel>(
-        &self,
-        image: &Opened<'_>,
-        window: Window,
-        draw: &Draw,
-        out: &mut [U],
-    ) -> Result<()> {
         let keeps_pixels = self.size(window) == window.size()
             && !(self.flips(draw) || self.jitter.is_some() || self.is_channels_first);
         if keeps_pixels && let Some(done) = U::decode(image, window, out) {
             return done;
         }
-        let decoded = image.decode::<T>(window)?;
-        let shape = [window.height, window.width, image.header.channels];
-        let stride = window.width * image.header.channels;
-        self.render(Pixels { samples: decoded.as_slice(), shape, stride }, draw, out);
+        let shape @ [_, width, channels] = [window.height, window.width, image.header.channels];
+        let stride = width * channels;
+        if U::DTYPE == DType::UInt16 || U::DTYPE != DType::UInt8 && image.header.bits > 8 {
+            let decoded = image.decode::<u16>(window)?;
+            self.render(Pixels { samples: decoded.as_slice(), shape, stride }, draw, out);
+        } else {
+            let decoded = image.decode::<u8>(window)?;
+            self.render(Pixels { samples: decoded.as_slice(), shape, stride }, draw, out);
+        }
         Ok(())
     }
 

@@ -64,7 +64,9 @@ def resampled(data: bytes, size: tuple[int, int], sampling: int) -> bytes:
 
 def jpegs(rng: Generator, scale: int) -> Iterator[tuple[str, bytes]]:
     sizes = [(1, 1), (3, 4), (9, 5), (16, 32), (35 * scale, 43 * scale), (18, 277)]
-    for size, sampling, progressive in itertools.product(sizes, ["4:4:4", "4:2:2", "4:2:0"], [0, 1]):
+    for size, sampling, progressive in itertools.product(
+        sizes, ["4:4:4", "4:2:2", "4:2:0"], [0, 1]
+    ):
         options = {"subsampling": sampling, "progressive": progressive}
         options["quality"] = 30 if size[1] == 277 else int(rng.integers(20, 100))
         yield f"{size} {options}", jpeg(rng, size, **options)
@@ -79,7 +81,10 @@ def jpegs(rng: Generator, scale: int) -> Iterator[tuple[str, bytes]]:
             ("best", "RGB", {"quality": 100}),
             ("worst", "RGB", {"quality": 1}),
         ]:
-            yield f"{name} {progressive=}", jpeg(rng, size, mode, progressive=progressive, **options)
+            yield (
+                f"{name} {progressive=}",
+                jpeg(rng, size, mode, progressive=progressive, **options),
+            )
     cmyk = jpeg(rng, size, "CMYK")
     transform = cmyk.index(b"Adobe") + 11
     yield "ycck", cmyk[:transform] + b"\2" + cmyk[transform + 1 :]
