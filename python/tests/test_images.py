@@ -47,7 +47,7 @@ def test_resizing_gives_the_values_of_tensorflow():
         pixels = np.frombuffer(base64.b64decode(case["pixels"]), np.uint8).reshape(case["shape"])
         resized = fr.image.resize(pixels, case["size"], case["method"], antialias=case["antialias"])
         expected = np.frombuffer(base64.b64decode(case["expected"]), "<f4")
-        np.testing.assert_allclose(resized.ravel(), expected, atol=0.02, rtol=0)
+        np.testing.assert_allclose(resized.ravel(), expected, atol=0.003, rtol=0)
 
 
 def test_a_recipe_crops_flips_normalizes_and_orders_the_axes():

@@ -8,7 +8,7 @@ use feedrace::{DType, Random};
 use serde_json::{Value, from_value};
 
 /// The largest differences from TensorFlow that the manual states, where white is 255.
-const RESIZE_TOLERANCE: f32 = 0.02;
+const RESIZE_TOLERANCE: f32 = 0.003;
 const JITTER_TOLERANCE: f32 = 0.001;
 
 pub(crate) fn run(case: &Value) {

@@ -134,7 +134,7 @@ def decoding(name: str, data: bytes, decode: Any, dtypes: list[str]) -> Case:
             pixels = decode(data, channels, dtype).numpy()
         except tf.errors.InvalidArgumentError:
             continue
-        if channels == 4 and re.match("png grey [124] (?!tRNS)", name):
+        if channels == 4 and re.match("png (grey|palette) [124] (?!tRNS)", name):
             # TensorFlow's added alpha is 1, 3 or 15 here, where it means opaque.
             pixels[..., 3] = np.iinfo(dtype).max
         crc = zlib.crc32(pixels.astype("<u2").tobytes())
