@@ -6,9 +6,9 @@ use feedrace_ops::{Result, Savable, ensure, error};
 
 use super::folder::{Folder, Manifest};
 use super::record;
-use crate::{Cardinality, Dataset};
 use crate::stage::Origin;
 use crate::stages::Map;
+use crate::{Cardinality, Dataset};
 
 impl<T: Savable> Dataset<T> {
     /// Writes one pass to `folder`, for [`load`](Self::load), and counts its elements. It blocks.
