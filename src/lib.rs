@@ -9,6 +9,7 @@ pub use feedrace_io::{
 };
 pub use feedrace_ops::*;
 pub use feedrace_pipeline::*;
+pub use feedrace_records as records;
 
 /// The parts that sources and writers are made of, for one of your own.
 pub mod io {
@@ -16,6 +17,8 @@ pub mod io {
         Address, Decoder, Draft, Entry, Frames, Offsets, checked_payload, frame_len, line_boundary,
         record_boundary,
     };
+    pub use feedrace_io::{Finding, Joiner, Salvager, Scratch, Segment, append_frame};
+    pub use feedrace_io::{List, ListBuffers, MAX_KEYS, Packer, Strings, Unpacked, Unpacker};
 }
 
 /// What most programs need: `use feedrace::prelude::*`.
@@ -45,6 +48,9 @@ mod manual {
     struct Caching;
     #[doc = include_str!("../docs/csv.md")]
     struct Csv;
+    #[cfg(feature = "images")]
+    #[doc = include_str!("../docs/images.md")]
+    struct Images;
     #[doc = include_str!("../docs/loops.md")]
     struct Loops;
     #[doc = include_str!("../docs/pipelines.md")]

@@ -5,8 +5,8 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use feedrace_ops::{Error, Result};
-use tempfile::TempPath;
 
+use crate::Scratch;
 use crate::storage::{self, at, is_url};
 
 /// A hidden file beside its destination. It is removed if dropped unpublished.
@@ -30,7 +30,7 @@ use crate::storage::{self, at, is_url};
 /// ```
 #[derive(Debug)]
 pub struct Draft {
-    temporary: TempPath,
+    temporary: Scratch,
     destination: PathBuf,
     overwrite: bool,
 }
@@ -41,18 +41,11 @@ impl Draft {
         if !overwrite && storage::exists(destination)? {
             return Err(at(destination)(taken()));
         }
-        let folder = match is_url(destination) {
-            true => std::env::temp_dir(),
-            false => destination.parent().unwrap_or(Path::new("")).into(),
-        };
-        let mut builder = tempfile::Builder::new();
-        builder.prefix(".feedrace-").suffix(".partial");
-        // `File::create_new` gives the usual permissions, where a temporary file's are private.
         let created = match is_url(destination) {
-            true => builder.tempfile_in(folder),
-            false => builder.make_in(folder, |path| File::create_new(path)),
+            true => Scratch::private(&std::env::temp_dir()),
+            false => Scratch::ordinary(destination.parent().unwrap_or(Path::new(""))),
         };
-        let (file, temporary) = created.map_err(at(destination))?.into_parts();
+        let (temporary, file) = created.map_err(at(destination))?;
         Ok((Self { temporary, destination: destination.to_owned(), overwrite }, file))
     }
 
@@ -61,20 +54,29 @@ impl Draft {
         &self.destination
     }
 
+    /// Changes that name for another in the same folder.
+    pub fn rename(&mut self, destination: PathBuf) {
+        self.destination = destination;
+    }
+
+    /// Another handle that writes at the end, so that many drafts need not all be held open.
+    pub fn reopen(&self) -> Result<File> {
+        File::options().append(true).open(self.temporary.path()).map_err(at(&self.destination))
+    }
+
     /// Waits for the disk, so that a power cut cannot leave a name on an incomplete file.
     pub fn sync(&self) -> Result<()> {
-        let file = File::options().write(true).open(&self.temporary);
-        file.and_then(|file| file.sync_data()).map_err(at(&self.destination))
+        self.reopen()?.sync_data().map_err(at(&self.destination))
     }
 
     /// Gives the file its name.
     pub fn publish(self) -> Result<()> {
         let Self { temporary, destination, overwrite } = self;
         if is_url(&destination) {
-            return storage::upload(&temporary, &destination, overwrite).map_err(at(&destination));
+            return storage::upload(temporary.path(), &destination, overwrite)
+                .map_err(at(&destination));
         }
-        let rename = if overwrite { TempPath::persist } else { TempPath::persist_noclobber };
-        rename(temporary, &destination).map_err(|failure| at(&destination)(failure.error))
+        temporary.rename(&destination, overwrite).map_err(at(&destination))
     }
 }
 

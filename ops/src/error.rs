@@ -100,6 +100,7 @@ struct Details {
     kind: ErrorKind,
     message: String,
     file: Option<String>,
+    line: Option<u64>,
     record: Option<u64>,
     offset: Option<u64>,
     feature: Option<String>,
@@ -115,6 +116,7 @@ impl Error {
             kind,
             message: message.to_string(),
             file: None,
+            line: None,
             record: None,
             offset: None,
             feature: None,
@@ -151,6 +153,13 @@ impl Error {
     #[must_use]
     pub fn in_file(mut self, file: impl fmt::Display) -> Self {
         self.0.file = Some(without_credentials(&file.to_string()));
+        self
+    }
+
+    /// Sets the line of a text file.
+    #[must_use]
+    pub fn at_line(mut self, line: u64) -> Self {
+        self.0.line = Some(line);
         self
     }
 
@@ -217,6 +226,11 @@ impl Error {
         self.0.file.as_deref()
     }
 
+    /// The line at fault in a text file, counted from one.
+    pub fn line(&self) -> Option<u64> {
+        self.0.line
+    }
+
     /// The record at fault, counted from zero in its file or, with no file, in its batch.
     pub fn record(&self) -> Option<u64> {
         self.0.record
@@ -251,7 +265,10 @@ pub fn without_credentials(name: &str) -> String {
         let is_port = |(_, port): (&str, &str)| port.parse::<u16>().is_ok();
         first == user || first.rsplit_once(':').is_some_and(|parts| !is_port(parts))
     };
-    format!("{scheme}://{}", rest.split_once('@').filter(has_user).map_or(rest, |(_, host)| host))
+    let rest = rest.split_once('@').filter(has_user).map_or(rest, |(_, host)| host);
+    // A password may hold an `@` too.
+    let host = rest.split('/').next().and_then(|host| host.rfind('@')).map_or(0, |at| at + 1);
+    format!("{scheme}://{}", &rest[host..])
 }
 
 /// Names the feature at fault, unless a more deeply nested one has been.
@@ -263,6 +280,7 @@ impl fmt::Display for Error {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let place = [
             self.file().map(str::to_owned),
+            self.line().map(|line| format!("line {line}")),
             self.record().map(|record| format!("record {record}")),
             self.offset().map(|offset| format!("offset {offset}")),
             self.feature().map(|feature| format!("feature {feature:?}")),

@@ -13,12 +13,14 @@ mod features;
 mod fingerprint;
 #[cfg(feature = "images")]
 pub mod image;
-mod json;
+#[doc(hidden)]
+pub mod json;
 mod loops;
 #[doc(hidden)]
 #[expect(unsafe_code, reason = "a prefetch and an unaligned copy")]
 pub mod memory;
-mod numerals;
+#[doc(hidden)]
+pub mod numerals;
 mod numeric;
 mod partial_shape;
 #[doc(hidden)]

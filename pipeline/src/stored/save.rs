@@ -30,7 +30,7 @@ impl<T: Savable> Dataset<T> {
         let folder = Folder(folder.as_ref().into());
         let taken = || folder.blame(error!(InvalidArgument, "a dataset is saved here already"));
         ensure!(
-            self.cardinality() != Cardinality::Infinite,
+            !self.outline.whole.is_endless,
             InvalidArgument,
             "an endless dataset cannot be saved"
         );
