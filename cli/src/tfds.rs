@@ -8,7 +8,7 @@ use feedrace::Steps;
 use feedrace::tfds::{Feature, Info, Split};
 use serde_json::{Map, Value, json};
 
-use crate::output::Failure;
+use crate::output::{Failure, stdout};
 use crate::parse::json_line;
 
 /// Describe a TFDS folder, or print the decoded examples of a split as lines of tensor JSON
@@ -60,7 +60,7 @@ pub(crate) struct Tfds {
 impl Tfds {
     pub(crate) fn run(self) -> Result<(), Failure> {
         let tfds = self.open()?;
-        let mut out = BufWriter::new(io::stdout().lock());
+        let mut out = BufWriter::new(stdout());
         let outcome = match &self.split {
             Some(split) => self.print_examples(&tfds, split, &mut out),
             None if self.json => Ok(writeln!(out, "{}", as_json(tfds.info(), tfds.features()))?),
