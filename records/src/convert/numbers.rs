@@ -14,23 +14,32 @@ pub(super) struct NumberList<'a> {
     /// With its brackets.
     pub(super) json: &'a str,
     pub(super) has_digits: bool,
-    /// Whether it has a point or an exponent.
-    pub(super) has_floats: bool,
+}
+
+/// The list that `text` starts with, if it has no strings or lists. Its syntax is not checked.
+#[inline]
+pub(super) fn flat_list(text: &str) -> Option<&str> {
+    let rest = text.strip_prefix('[')?.as_bytes();
+    let end = memchr::memchr3(b']', b'"', b'[', rest).filter(|&end| rest[end] == b']')?;
+    Some(&text[..end + 2])
 }
 
 impl<'a> NumberList<'a> {
     /// The list that `text` starts with, if it is one.
     #[inline]
     pub(super) fn starting(text: &'a str) -> Option<Self> {
-        let rest = text.strip_prefix('[')?.as_bytes();
-        let end = memchr::memchr3(b']', b'"', b'[', rest).filter(|&end| rest[end] == b']')?;
-        let items = &rest[..end];
+        let json = flat_list(text)?;
+        let items = &json.as_bytes()[1..json.len() - 1];
         let has_digits = items.iter().any(u8::is_ascii_digit);
-        let has_floats = memchr::memchr3(b'.', b'e', b'E', items).is_some();
         // Each of `true`, `false` and `null` has one of these letters.
         let has_others = memchr::memchr3(b'{', b'u', b'l', items).is_some();
         let is_numbers = !has_others && (has_digits || items.trim_ascii().is_empty());
-        is_numbers.then(|| Self { json: &text[..end + 2], has_digits, has_floats })
+        is_numbers.then_some(Self { json, has_digits })
+    }
+
+    /// Whether it has a point or an exponent.
+    pub(super) fn has_floats(self) -> bool {
+        memchr::memchr3(b'.', b'e', b'E', self.json.as_bytes()).is_some()
     }
 
     fn items(self) -> Option<&'a [u8]> {
@@ -63,13 +72,27 @@ impl<'a> NumberList<'a> {
 /// The first of `items`. Those after its comma, if it has one, go into `rest`.
 #[inline(always)]
 fn split_numeral<'a>(items: &'a [u8], rest: &mut Option<&'a [u8]>) -> Result<&'a [u8]> {
-    let end = items.iter().position(|&byte| byte == b',').unwrap_or(items.len());
+    let end = first_comma(items);
     let numeral = items[..end].trim_ascii();
     *rest = items.get(end + 1..);
     let digits = numeral.strip_prefix(b"-").unwrap_or(numeral);
     let starts_well = matches!(digits, [b'1'..=b'9', ..] | [b'0'] | [b'0', b'.' | b'e' | b'E', ..]);
     ensure!(starts_well, Malformed, "invalid JSON: {} is no number", excerpt(numeral));
     Ok(numeral)
+}
+
+/// Looks at sixteen bytes at once, since a branch on each would be mispredicted.
+#[inline(always)]
+fn first_comma(items: &[u8]) -> usize {
+    const EACH_BYTE: u128 = u128::MAX / 0xff;
+    let near = items.first_chunk().map_or(0, |&bytes| {
+        let word = u128::from_le_bytes(bytes) ^ (u128::from(b',') * EACH_BYTE);
+        word.wrapping_sub(EACH_BYTE) & !word & (0x80 * EACH_BYTE)
+    });
+    match near {
+        0 => items.iter().position(|&byte| byte == b',').unwrap_or(items.len()),
+        _ => near.trailing_zeros() as usize / 8,
+    }
 }
 
 /// Reads up to seven digits and a comma at once, with no branch on how many there are.
@@ -106,6 +129,7 @@ mod tests {
             parts in vec(select(&["0", "7", "90", "999", "12345", ",", ",", "1,", "86,", " ", "-1"][..]), 0..12),
         ) {
             let (json, mut ints) = (format!("[{}]", parts.concat()), Vec::new());
+            prop_assert_eq!(first_comma(json.as_bytes()), json.find(',').unwrap_or(json.len()));
             let read = NumberList::starting(&json).and_then(|list| list.read_ints(&mut ints).ok());
             prop_assert_eq!(read.map(|()| ints), serde_json::from_str(&json).ok());
         }

@@ -13,7 +13,7 @@ use serde::Deserialize;
 use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::numbers::NumberList;
+use super::numbers::{NumberList, flat_list};
 use super::typing::{Typing, misfit, read_float, read_int};
 use crate::words::excerpt;
 
@@ -34,8 +34,8 @@ impl<'a> Object<'a> {
             let end = rest.bytes().position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
             let key = &rest[..end];
             rest = after(rest[end..].strip_prefix('"')?, ':')?.trim_ascii_start();
-            let value = match NumberList::starting(rest) {
-                Some(list) => list.json,
+            let value = match flat_list(rest) {
+                Some(list) => list,
                 None => <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(rest))
                     .ok()?
                     .get(),
@@ -145,12 +145,9 @@ impl Kinds {
     /// Looks at valid JSON.
     pub(super) fn of(json: &str) -> Result<Self> {
         let is_float_mark = |byte| matches!(byte, b'.' | b'e' | b'E');
-        if let Some(NumberList { has_digits, has_floats, .. }) = NumberList::starting(json) {
-            return Ok(Self {
-                ints: has_digits && !has_floats,
-                floats: has_floats,
-                ..Self::default()
-            });
+        if let Some(list) = NumberList::starting(json) {
+            let floats = list.has_floats();
+            return Ok(Self { ints: list.has_digits && !floats, floats, ..Self::default() });
         }
         let mut kinds = Self::default();
         match special(json) {

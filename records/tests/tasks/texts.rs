@@ -49,6 +49,7 @@ fn a_fault_is_named_with_its_line() {
         (r#"{"b":{"base64":"!"}}"#, "base64"),
         (r#"{"b":NaN}"#, "no NaN"),
         (r#"{"a":[1,,2]}"#, "no number"),
+        (r#"{"a":[1,nul]}"#, "invalid JSON"),
         (r#"{"a":[007]}"#, "no number"),
         (r#"{"b":[1.2.3]}"#, "does not fit"),
         (r#"{"a":1,}"#, "trailing comma"),
