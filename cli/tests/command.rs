@@ -161,3 +161,9 @@ fn stats_and_schema_print_json() {
     let spec = String::from_utf8(command(&folder, "schema a").output().unwrap().stdout).unwrap();
     assert_eq!(Spec::from_json(&spec).unwrap(), Spec::new().fixed::<i64>("id", []));
 }
+
+#[test]
+fn json_lines_on_standard_input_may_start_with_a_mark_or_a_blank_line() {
+    let read = run_with(&folder(), "convert - --to jsonl -o -", b"\xef\xbb\xbf\r\n{\"a\":1}");
+    assert_eq!(read, (0, vec![json!({"a": [1]})], String::new()));
+}

@@ -161,7 +161,7 @@ type Sightings = [HashMap<Box<str>, Seen>; 2];
 impl Keys {
     pub(super) fn stated(stated: &Stated) -> Self {
         let mut keys = Self::default();
-        for (key, is_feature_list) in stated.0.keys() {
+        for (key, is_feature_list) in stated.dtypes.keys() {
             keys.insert(key, *is_feature_list, stated.typing(key, *is_feature_list, None));
         }
         keys
@@ -184,6 +184,7 @@ impl Keys {
             }
             check_key_count(all[0].len() + all[1].len())?;
         }
+        stated.check_named(all[0].keys().chain(all[1].keys()).map(|key| &**key))?;
         let mut keys = Self::default();
         for (seen, is_feature_list) in all.into_iter().zip([false, true]) {
             for (key, Seen { kinds, .. }) in seen {

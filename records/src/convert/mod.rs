@@ -14,7 +14,7 @@ mod values;
 use std::io::BufRead;
 use std::path::PathBuf;
 
-use feedrace_io::Spec;
+use feedrace_io::{Compression, Spec};
 use feedrace_ops::{DType, Result, error};
 
 pub use self::csv::CsvOptions;
@@ -64,6 +64,9 @@ impl Source {
         let to = conversion.to.map_or_else(|| output_format(&target), Ok)?;
         if to != Format::TfRecord && target.is_sharded() {
             return Err(target.misfit("only TFRecord is written in shards"));
+        }
+        if to == Format::Parquet && target.chosen_compression()? != Compression::None {
+            return Err(target.misfit("Parquet is compressed within, and no reader takes more"));
         }
         let (mut outputs, folder) = (Outputs::new(&listed)?, target.scratch_folder());
         let mut shards = outputs.add(target)?;
@@ -124,8 +127,10 @@ fn input_format(inputs: &[Input]) -> Result<Format> {
 
 /// A record's length can start with a brace too, but has zero bytes.
 fn stdin_starts_an_object() -> bool {
-    let is_object =
-        |head: &[u8]| head.starts_with(b"{") && !head.iter().take(8).any(|&byte| byte == 0);
+    let is_object = |head: &[u8]| {
+        let text = head.strip_prefix("\u{feff}".as_bytes()).unwrap_or(head).trim_ascii_start();
+        text.starts_with(b"{") && !head.iter().take(8).any(|&byte| byte == 0)
+    };
     std::io::stdin().lock().fill_buf().is_ok_and(is_object)
 }
 

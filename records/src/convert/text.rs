@@ -6,7 +6,7 @@ use std::sync::Arc;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use feedrace_io::Compression;
 use feedrace_ops::{Error, Result, error};
-use flate2::bufread::MultiGzDecoder;
+use flate2::bufread::{MultiGzDecoder, ZlibDecoder};
 
 use crate::source::{Input, Meter};
 use crate::words;
@@ -28,12 +28,18 @@ pub(super) struct Text {
 }
 
 impl Unread {
-    /// The file may be gzip, and is UTF-8 unless a byte-order mark says otherwise.
+    /// The file may be compressed, and is UTF-8 unless a byte-order mark says otherwise.
     pub(super) fn open(input: &Input, meter: &Meter) -> Result<Self> {
         let mut stored = BufReader::new(meter.reading(input.open()?));
         let head = stored.fill_buf().map_err(|error| input.blame(error))?;
         let inflated: Box<dyn Read> = match Compression::detect(head) {
             Compression::Gzip => Box::new(MultiGzDecoder::new(stored)),
+            // Plain text can start as zlib does, so the name must agree.
+            Compression::Zlib
+                if Compression::of_path((*input.name).as_ref()) == Compression::Zlib =>
+            {
+                Box::new(ZlibDecoder::new(stored))
+            }
             _ => Box::new(stored),
         };
         let reader =

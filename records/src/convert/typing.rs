@@ -14,8 +14,13 @@ use crate::words::excerpt;
 const EXACT_IN_F32: f32 = (1 << f32::MANTISSA_DIGITS) as f32;
 const EXACT_IN_F64: f64 = (1_u64 << f64::MANTISSA_DIGITS) as f64;
 
-/// The dtypes that the caller states, by key and by whether that names a feature list.
-pub(super) struct Stated(pub(super) BTreeMap<(String, bool), DType>);
+/// The dtypes that the caller states.
+pub(super) struct Stated {
+    /// By key, and by whether that names a feature list.
+    pub(super) dtypes: BTreeMap<(String, bool), DType>,
+    /// The keys that are named one by one. Those of a spec may be absent.
+    named: Vec<String>,
+}
 
 impl Stated {
     pub(super) fn new(conversion: &Conversion) -> Result<Self> {
@@ -31,11 +36,25 @@ impl Stated {
             );
             stated.extend([false, true].map(|is_list| ((key.clone(), is_list), *dtype)));
         }
-        Ok(Self(stated))
+        let named = conversion.dtypes.iter().map(|(key, _)| key.clone()).collect();
+        Ok(Self { dtypes: stated, named })
+    }
+
+    /// Refuses a misspelt key, whose values would get another dtype than was meant.
+    pub(super) fn check_named<'a>(
+        &self,
+        keys: impl Iterator<Item = &'a str> + Clone,
+    ) -> Result<()> {
+        let is_absent = |name: &&String| keys.clone().all(|key| key != name.as_str());
+        match self.named.iter().find(is_absent).filter(|_| keys.clone().next().is_some()) {
+            Some(name) => Err(error!(InvalidArgument, "--dtype names a key that the input lacks")
+                .in_feature(name)),
+            None => Ok(()),
+        }
     }
 
     pub(super) fn get(&self, key: &str, is_feature_list: bool) -> Option<DType> {
-        self.0.get(&(key.into(), is_feature_list)).copied()
+        self.dtypes.get(&(key.into(), is_feature_list)).copied()
     }
 
     /// The stated dtype, or else the one that was `found`.

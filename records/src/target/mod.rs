@@ -75,6 +75,16 @@ impl Target {
         shard_paths(&self.path).is_some()
     }
 
+    /// How the file is compressed. Its name must not promise what is never written.
+    pub(crate) fn chosen_compression(&self) -> Result<Compression> {
+        match self.path.extension().and_then(|suffix| suffix.to_str()?.split('-').next()) {
+            Some(other @ ("zst" | "zstd" | "bz2" | "xz" | "lz4" | "zip")) => {
+                Err(self.misfit(format_args!("only gzip and zlib are written, and not .{other}")))
+            }
+            _ => Ok(self.compression.unwrap_or_else(|| Compression::of_path(&self.path))),
+        }
+    }
+
     /// Another file that is written as this one would be.
     pub(crate) fn beside(&self, path: PathBuf) -> Self {
         Self::new(path).compression(self.compression).overwrite(self.overwrite)

@@ -60,7 +60,7 @@ impl Outputs {
     }
 
     pub(crate) fn add_file(&mut self, mut target: Target) -> Result<()> {
-        let compression = target.compression.unwrap_or_else(|| Compression::of_path(&target.path));
+        let compression = target.chosen_compression()?;
         let sink = match target.stream.take() {
             Some(stream) => Sink::Stream(target.path, stream),
             None if is_device(&target.path) => {

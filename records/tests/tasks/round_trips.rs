@@ -88,3 +88,24 @@ fn a_table_refuses_a_key_with_two_dtypes() {
     }
     assert_eq!(folder.names(), ["in"]);
 }
+
+#[test]
+fn text_that_is_mostly_numbers_or_repeats_the_header_comes_back() {
+    let texts = ["1", "2", "3", "4", "5", "weir", "mill"];
+    let mostly_numbers = texts.map(|text| Example::new().with("a", text));
+    let rows = [["x", "y"], ["a", "b"], ["z", "w"], ["[\"a\"]", "b"]];
+    let header = rows.map(|[a, b]| Example::new().with("a", a).with("b", b));
+    for examples in [&mostly_numbers[..], &header] {
+        let records = Vec::from_iter(examples.iter().map(|example| example.to_bytes()));
+        assert_eq!(after_trip(&records, "trip.csv.zlib"), records);
+    }
+}
+
+#[test]
+fn no_file_is_written_that_belies_its_suffix() {
+    let folder = Folder::new();
+    let source = folder.write("in", [Example::new().with("x", 1).to_bytes()]);
+    assert!(folder.convert("in", "out.parquet.gz").is_err());
+    assert!(source.copy(folder.target("out@2.tfrecord.zst")).is_err());
+    assert_eq!(folder.names(), ["in"]);
+}

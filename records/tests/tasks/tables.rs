@@ -52,6 +52,7 @@ fn cells_are_typed_by_their_whole_column() {
     let cases = [
         ("x\n1\n2.5\n", r#"{"x":[1.0]} {"x":[2.5]}"#),
         ("x\n1\nA7\n", r#"{"x":["1"]} {"x":["A7"]}"#),
+        ("x\n10\n07\n11\n", r#"{"x":["10"]} {"x":["07"]} {"x":["11"]}"#),
         ("x\nTRUE\nfalse\n", r#"{"x":[1]} {"x":[0]}"#),
         ("x\nNA\nSE\n", r#"{"x":["NA"]} {"x":["SE"]}"#),
         (
@@ -73,7 +74,7 @@ fn cells_are_typed_by_their_whole_column() {
 
 #[test]
 fn what_is_ambiguous_gets_a_message_with_its_line() {
-    let cases: [(&[u8], _, _); 16] = [
+    let cases: [(&[u8], _, _); 23] = [
         (b"a,b\n1,2\n3\n", "line 3", "expected 2 cells, found 1 cell"),
         (b"a,b\nx,y\nx,y,z\nx,y\n", "line 3", "found 3 cells"),
         (b"a,,b\n1,2,3\n", "line 2", "column 2 has a value but no name"),
@@ -89,6 +90,13 @@ fn what_is_ambiguous_gets_a_message_with_its_line() {
         (b"a,b\n1,2\na,b\n3,4\n", "line 3", "repeats the header"),
         (b"a,b\n1,2\n3,4\nTotal,6\n", "line 4", "totals"),
         (b"a\n0.5\n16777217\n", "line 3", "would round"),
+        (b"a,b\n\"Hi\" she said,1\n", "line 2", "--no-quotes"),
+        (b"a,b\nx,y\n\xef\xbb\xbfa,b\nz,w\n", "line 3", "repeats the header"),
+        (b"a\n1.5\nabout 3.5\n2\n", "line 3", "--dtype"),
+        (b"a\n1\n2\ntrue\n", "line 4", "--dtype"),
+        (b"a\n1.5\n2\n03.5\n", "line 4", "--dtype"),
+        (b"a;b\n1,5;x\n2,5;y\nk.A.;z\n", "line 4", "--null"),
+        (b"a\n[1]\n[nan]\n[2]\n", "line 3", "--dtype"),
         (b"a\n1e39\n", "line 2", "does not fit float32"),
     ];
     for (table, line, cause) in cases {
@@ -143,5 +151,14 @@ fn lines_are_counted_through_many_blocks() {
         let table = format!("a,b\n{}1\n", row.repeat(150_000));
         let line = 2 + 150_000 * row.matches('\r').count();
         assert!(read(table).unwrap_err().starts_with(&format!("in.csv, line {line}:")), "{row:?}");
+    }
+}
+
+#[test]
+fn a_dtype_is_stated_only_for_a_key_that_is_there() {
+    let how = |key: &str| Conversion { dtypes: vec![(key.into(), DType::Bytes)], ..<_>::default() };
+    for (name, content) in [("in.csv", "zip\n1\n2\nx\n"), ("in.jsonl", r#"{"zip":"1"}"#)] {
+        assert!(converted(name, content, &how("zip")).unwrap().starts_with(r#"{"zip":["1"]}"#));
+        assert!(converted(name, content, &how("Zip")).unwrap_err().contains("the input lacks"));
     }
 }

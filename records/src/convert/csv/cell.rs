@@ -31,6 +31,8 @@ pub(super) enum Class {
     NoValue,
     /// Such as `1,5`, `1,234.5` or `(12)`.
     LocalNumber,
+    /// A numeral that would lose something as a number, such as `007`.
+    Code,
     Text,
 }
 
@@ -46,6 +48,10 @@ impl Class {
         match cell.as_bytes() {
             [b'[' | b'{', ..] => Self::Bracketed,
             long if long.len() > 40 => Self::Text,
+            // No word below starts with any other letter.
+            [first, ..] if first.is_ascii_alphabetic() && !b"fint".contains(&(first | 0x20)) => {
+                Self::Text
+            }
             [] | [b'#', b'A'..=b'Z', .., b'!' | b'?'] | b"#N/A" => Self::NoValue,
             _ if is_one_of(NO_VALUE_WORDS, cell) => Self::NoValue,
             _ if is_one_of(&["nan", "inf", "infinity"], unsigned) => Self::Float,
@@ -71,7 +77,7 @@ pub(super) fn is_total(cell: &str) -> bool {
     is_one_of(TOTAL_WORDS, cell.trim_ascii())
 }
 
-/// The class of a numeral. One that would lose something as a number, such as `007`, is text.
+/// The class of a numeral.
 #[inline]
 fn number(cell: &[u8]) -> Option<Class> {
     fn digits(text: &[u8]) -> (&[u8], &[u8]) {
@@ -92,9 +98,9 @@ fn number(cell: &[u8]) -> Option<Class> {
     let is_too_long =
         || whole.len() > 18 && parse_integer(cell).is_none_or(|int| i64::try_from(int).is_err());
     is_numeral.then(|| match whole {
-        [b'0', _, ..] => Class::Text,
+        [b'0', _, ..] => Class::Code,
         _ if !is_integer => Class::Float,
-        _ if is_phone_number() || is_too_long() => Class::Text,
+        _ if is_phone_number() || is_too_long() => Class::Code,
         _ => Class::Int,
     })
 }
@@ -127,7 +133,7 @@ pub(super) fn needs_guard(text: &str) -> bool {
 
 /// Whether a string, written as it is, shows that its column is text.
 pub(super) fn is_plain(text: &str) -> bool {
-    !needs_guard(text) && Class::of(text.trim_ascii()) == Class::Text
+    !needs_guard(text) && matches!(Class::of(text.trim_ascii()), Class::Text | Class::Code)
 }
 
 /// Whether a string can also stand in the header, where `#` may start a comment.
@@ -135,14 +141,15 @@ pub(super) fn is_plain_name(text: &str) -> bool {
     is_plain(text) && !text.starts_with('#')
 }
 
-/// The string that a cell of a text column stands for.
-pub(super) fn read_text(cell: &str) -> Cow<'_, [u8]> {
+/// The string that a cell of a text column stands for. The header's own cells have no `column`.
+pub(super) fn read_text<'a>(cell: &'a str, column: Option<&str>) -> Cow<'a, [u8]> {
+    let is_never_guarded = |text: &str| is_plain_name(text) && Some(text) != column;
     let guarded = || {
         let [item] =
             cell.starts_with('[').then(|| serde_json::from_str::<[&RawValue; 1]>(cell).ok())??;
         read_string(item.get())
             .ok()
-            .filter(|string| !str::from_utf8(string).is_ok_and(is_plain_name))
+            .filter(|string| !str::from_utf8(string).is_ok_and(is_never_guarded))
     };
     guarded().unwrap_or(cell.as_bytes().into())
 }

@@ -182,7 +182,7 @@ impl Row {
 
     fn names(&self) -> Vec<Option<String>> {
         let name = |cell: &String| {
-            let name = cell::read_text(cell);
+            let name = cell::read_text(cell, None);
             (!cell.is_empty()).then(|| String::from_utf8_lossy(&name).into_owned())
         };
         let mut names = Vec::from_iter(self.cells.iter().map(name));

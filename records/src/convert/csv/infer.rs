@@ -18,6 +18,7 @@ use crate::stats::check_key_count;
 use crate::words::excerpt;
 
 const OR_KEEP: &str = "or --dtype KEY=bytes to keep the column as text";
+const STRAY: &str = "is no number, as most of its column are; correct it, or pass it to --null";
 
 /// What the cells of one column have shown.
 #[derive(Default)]
@@ -25,13 +26,25 @@ struct Evidence {
     /// Those of the numbers and of the lists.
     kinds: Kinds,
     numbers: u64,
-    has_bools: bool,
+    bools: u64,
+    /// Lists of numbers, and numbers in a local form.
+    nearly_numbers: u64,
+    texts: u64,
+    has_codes: bool,
     has_lists: bool,
     has_steps: bool,
     has_text: bool,
     /// The first cell that keeps the column from being numbers, and may not be meant as text.
     doubt: Option<Error>,
+    /// The first cell that is text, which is a mistake if most are numbers.
+    stray: Option<Error>,
     has_local_numbers: bool,
+}
+
+/// Why a cell is no number.
+enum Objection {
+    Doubt(&'static str),
+    Stray,
 }
 
 impl Table {
@@ -50,6 +63,7 @@ impl Table {
                 .for_each(|(name, evidence)| all.entry(name).or_default().merge(evidence));
             check_key_count(all.len())?;
         }
+        stated.check_named(all.keys().map(String::as_str))?;
         let column = |(name, evidence): (String, Evidence)| {
             evidence.conclude(&name, stated).map(|column| (name, column))
         };
@@ -66,11 +80,17 @@ fn weigh(mut piece: Piece, options: &CsvOptions) -> Result<Vec<(String, Evidence
         total_line = label.is_some_and(|label| cell::is_total(label)).then_some(line);
         for ((cell, evidence), name) in cells.iter().zip(&mut columns).zip(&layout.names) {
             if let Some(name) = name.as_ref().filter(|_| !options.is_null(cell))
-                && let Some(doubt) = evidence.add(&options.as_value(cell), name, is_first_row)
-                && evidence.doubt.is_none()
+                && let Some(objection) = evidence.add(cell, name, is_first_row, options)
             {
-                let doubt = error!(WrongType, "{} {doubt}, {OR_KEEP}", excerpt(cell.as_bytes()));
-                evidence.doubt = Some(doubt.in_feature(name).in_file(&file).at_line(line));
+                let (first, reason) = match objection {
+                    Objection::Doubt(reason) => (&mut evidence.doubt, reason),
+                    Objection::Stray => (&mut evidence.stray, STRAY),
+                };
+                first.get_or_insert_with(|| {
+                    let error =
+                        error!(WrongType, "{} {reason}, {OR_KEEP}", excerpt(cell.as_bytes()));
+                    error.in_feature(name).in_file(&file).at_line(line)
+                });
             }
         }
         is_first_row = false;
@@ -90,40 +110,69 @@ fn weigh(mut piece: Piece, options: &CsvOptions) -> Result<Vec<(String, Evidence
 }
 
 impl Evidence {
-    /// Notes a cell, and says what is doubtful about it.
+    /// Notes a cell, and says why it is no number.
     #[inline(always)]
-    fn add(&mut self, cell: &str, name: &str, is_first_row: bool) -> Option<&'static str> {
-        if self.has_text {
-            return None;
-        }
+    fn add(
+        &mut self,
+        cell: &str,
+        name: &str,
+        is_first_row: bool,
+        options: &CsvOptions,
+    ) -> Option<Objection> {
+        let cell = &*options.as_value(cell);
+        let doubt = |reason| Some(Objection::Doubt(reason));
         match Class::of(cell) {
             Class::Int => (self.kinds.ints, self.numbers) = (true, self.numbers + 1),
             Class::Float => (self.kinds.floats, self.numbers) = (true, self.numbers + 1),
-            Class::Bool => self.has_bools = true,
-            Class::Bracketed => self.has_text = self.add_list(cell).is_err(),
+            Class::Bool => {
+                self.bools += 1;
+                return Some(Objection::Stray);
+            }
+            Class::Bracketed => {
+                let Ok(kinds) = self.add_list(cell) else { return self.add_text() };
+                self.kinds.merge(kinds);
+                self.nearly_numbers += u64::from(kinds.has_numbers());
+            }
             Class::NoValue if cell.is_empty() => {}
             Class::NoValue => {
-                return Some("is among numbers; pass it to --null if it means no value");
+                return doubt("is among numbers; pass it to --null if it means no value");
             }
             Class::LocalNumber => {
-                self.has_local_numbers = true;
-                return Some("is no plain number; pass --decimal-comma if that explains it");
+                (self.has_local_numbers, self.nearly_numbers) = (true, self.nearly_numbers + 1);
+                return doubt(match options.decimal_comma {
+                    true => "is no plain number with a decimal comma; correct it",
+                    false => "is no plain number; pass --decimal-comma if that explains it",
+                });
             }
-            Class::Text if cell == name => return Some("repeats the header; delete the line"),
+            Class::Text | Class::Code if cell == name => {
+                return doubt("repeats the header; delete the line");
+            }
+            Class::Code => {
+                self.has_codes = true;
+                return self.add_text();
+            }
             Class::Text
                 if is_first_row && !cell.contains(|letter: char| letter.is_ascii_digit()) =>
             {
-                return Some("is above numbers; delete the line if it holds units or names");
+                self.texts += 1;
+                return doubt("is above numbers; delete the line if it holds units or names");
             }
-            Class::Text => self.has_text = true,
+            Class::Text => return self.add_text(),
         }
         None
     }
 
-    fn add_list(&mut self, json: &str) -> Result<()> {
+    fn add_text(&mut self) -> Option<Objection> {
+        (self.has_text, self.texts) = (true, self.texts + 1);
+        Some(Objection::Stray)
+    }
+
+    /// Notes a list, and gives what it holds.
+    fn add_list(&mut self, json: &str) -> Result<Kinds> {
+        let mut all = Kinds::default();
         if json == cell::NO_STEPS {
             self.has_steps = true;
-            return Ok(());
+            return Ok(all);
         }
         // Text such as `[1-2]` or `[007]` must not pass for a list, so the first is read in full.
         if self.has_lists {
@@ -134,31 +183,34 @@ impl Evidence {
         if let Ok(kinds) = Kinds::of(json) {
             // An empty list has no values, or no steps.
             self.has_lists |= kinds != Kinds::default();
-            self.kinds.merge(kinds);
-            return Ok(());
+            return Ok(kinds);
         }
         self.has_steps = true;
-        for_each_item(json, |step| Kinds::of(step).map(|kinds| self.kinds.merge(kinds)))
+        for_each_item(json, |step| Kinds::of(step).map(|kinds| all.merge(kinds))).map(|()| all)
     }
 
     fn merge(&mut self, later: Self) {
         self.kinds.merge(later.kinds);
         self.numbers += later.numbers;
-        self.has_bools |= later.has_bools;
+        self.bools += later.bools;
+        self.nearly_numbers += later.nearly_numbers;
+        self.texts += later.texts;
+        self.has_codes |= later.has_codes;
         self.has_lists |= later.has_lists;
         self.has_steps |= later.has_steps;
         self.has_text |= later.has_text;
         self.has_local_numbers |= later.has_local_numbers;
         self.doubt = self.doubt.take().or(later.doubt);
+        self.stray = self.stray.take().or(later.stray);
     }
 
     fn conclude(mut self, name: &str, stated: &Stated) -> Result<Column> {
         let has_json = self.has_lists || self.has_steps;
         let is_mixed = (self.kinds.strings && self.kinds.has_numbers())
-            || (self.has_bools && (self.numbers > 0 || has_json))
+            || (self.bools > 0 && (self.numbers > 0 || has_json))
             || (self.has_steps && (self.numbers > 0 || self.has_lists));
         let is_text = self.has_text || is_mixed || self.doubt.is_some();
-        self.kinds.ints |= self.has_bools;
+        self.kinds.ints |= self.bools > 0;
         let found = if is_text { Some(DType::Bytes) } else { self.kinds.dtype() };
         let is_steps = match [false, true].map(|is_list| stated.get(name, is_list).is_some()) {
             [false, true] => true,
@@ -170,6 +222,14 @@ impl Evidence {
             !self.has_text && (self.kinds.has_numbers() || self.has_local_numbers);
         if let Some(doubt) = self.doubt.filter(|_| is_numbers_otherwise && !typing.is_stated) {
             return Err(doubt);
+        }
+        // A few ids that start with a zero show what the other integers are.
+        let is_ids = self.has_codes && !self.kinds.floats;
+        let is_mostly_numbers = self.numbers + self.nearly_numbers > self.texts + self.bools;
+        if let Some(stray) =
+            self.stray.filter(|_| is_mostly_numbers && !is_ids && !typing.is_stated)
+        {
+            return Err(stray);
         }
         let is_lists_of_strings = !is_text && !self.has_steps && !self.kinds.has_numbers();
         let form = match typing.dtype {

@@ -119,11 +119,24 @@ impl Piece {
             let outcome =
                 match cells.len() < named || strays.any(|column| !cells[column].is_empty()) {
                     true => Err(misshapen(&cells, names, *header)),
+                    false if is_header(&cells, &names[..named]) => {
+                        Err(error!(Malformed, "this repeats the header; delete the line"))
+                    }
                     false => visit(place.line, &cells[..named]),
                 };
             outcome.map_err(|error| text.locate(error, place.line))
         })
     }
+}
+
+/// Files that were joined have one in each part, perhaps after a byte-order mark.
+#[inline]
+fn is_header(cells: &[&str], names: &[Option<String>]) -> bool {
+    let ([first, cells @ ..], [first_name, names @ ..]) = (cells, names) else { return false };
+    let is_name = |cell: &str, name: &Option<String>| cell == name.as_deref().unwrap_or_default();
+    !names.is_empty()
+        && cells.iter().zip(names).all(|(cell, name)| is_name(cell, name))
+        && is_name(first.trim_start_matches('\u{feff}'), first_name)
 }
 
 #[cold]
@@ -182,7 +195,7 @@ impl Column {
         let Self { typing, form } = self;
         if form == Form::Text {
             buffers.clear();
-            buffers.strings.push(cell::read_text(cell));
+            buffers.strings.push(cell::read_text(cell, Some(name)));
             packer.feature(name, buffers.all(typing.dtype));
             return Ok(());
         }

@@ -173,6 +173,8 @@ impl Walk<'_> {
         cells.push(UNQUOTED + first..UNQUOTED + unquoted.len());
         self.line += line_ends(written);
         let content = &unquoted[first..];
-        written.len() - padding == content.len() + memchr::memchr_iter(b'"', content).count() + 2
+        let quotes = memchr::memchr_iter(b'"', content).count() + 2;
+        written.trim_ascii_end().ends_with(b"\"")
+            && written.len() - padding == content.len() + quotes
     }
 }

@@ -75,10 +75,11 @@ fn write_cell(entry: Unpacked<'_>, column: &Column, list: &mut Vec<u8>, out: &mu
             out.extend_from_slice(float.to_string().as_bytes())
         }
         List::Strings(strings) if column.is_scalar => {
-            // One text among numbers might be taken for a unit, but two settle it.
-            let is_safe: fn(&str) -> bool = match column.passed {
-                2.. => |text| !cell::needs_guard(text),
-                _ => cell::is_plain,
+            // One text among numbers might be taken for a unit, and a minority for mistakes.
+            let shows_text = column.passed >= column.failed.max(2);
+            let is_safe = |text: &str| {
+                text != column.name
+                    && if shows_text { !cell::needs_guard(text) } else { cell::is_plain(text) }
             };
             strings.iter().for_each(|string| write_string(string, is_safe, out));
         }
@@ -93,7 +94,7 @@ fn write_cell(entry: Unpacked<'_>, column: &Column, list: &mut Vec<u8>, out: &mu
     }
 }
 
-fn write_string(string: &[u8], is_safe: fn(&str) -> bool, out: &mut Vec<u8>) {
+fn write_string(string: &[u8], is_safe: impl Fn(&str) -> bool, out: &mut Vec<u8>) {
     if str::from_utf8(string).is_ok_and(is_safe) {
         return write_quoted(string, out);
     }
