@@ -240,3 +240,33 @@ fn the_command_takes_keys_from_the_environment_or_a_profile() {
         assert_eq!(output.stdout, b"7\n", "{}", String::from_utf8_lossy(&output.stderr));
     }
 }
+
+#[test]
+fn the_command_converts_from_and_to_urls() {
+    let (bucket, endpoint) = (bucket("convert"), format!("http://127.0.0.1:{}", server::port()));
+    let mut writer = RecordWriter::create(format!("{bucket}/in")).unwrap();
+    (0..3).for_each(|id| writer.write_message(&Example::new().with("id", id)).unwrap());
+    writer.finish().unwrap();
+    let run = |call: &str, status| {
+        let output = Command::new(env!("CARGO_BIN_EXE_feedrace"))
+            .args(call.replace('~', &bucket).split(' '))
+            .env_clear()
+            .envs([("AWS_ACCESS_KEY_ID", ACCESS_KEY), ("AWS_SECRET_ACCESS_KEY", SECRET_KEY)])
+            .envs([("AWS_ENDPOINT_URL", &endpoint), ("AWS_METADATA_ENDPOINT", &endpoint)])
+            .output()
+            .unwrap();
+        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        assert_eq!(output.status.code(), Some(status), "{call}: {said}");
+        said
+    };
+    run("convert ~/in -o ~/a.csv.gz", 0);
+    run("convert ~/a.csv.gz -o ~/b.parquet", 0);
+    run("convert ~/b.parquet -o ~/c.jsonl", 0);
+    run("convert ~/c.jsonl -o ~/d@2.gz", 0);
+    run("shuffle ~/d@2.gz -o ~/e", 0);
+    assert_eq!(run("count ~/e", 0), "3\n");
+    assert_eq!(run("convert ~/d@2.gz --to csv -o -", 0), "id\n0\n2\n1\n");
+    assert!(run("convert ~/in -o ~/c.jsonl", 2).contains("--force"));
+    assert!(run("convert ~/in -fo ~/in", 2).contains("also an input"));
+    run("convert ~/in -fo ~/c.jsonl", 0);
+}
