@@ -8,7 +8,7 @@ use super::CsvOptions;
 use super::cell::{self, Class};
 use super::read::LONGEST_ROW;
 use super::rows::{Place, Rows, Syntax};
-use crate::convert::text::{Text, Unread};
+use crate::convert::text::{Text, Unread, line_ends};
 use crate::stats::check_key_count;
 use crate::words::excerpt;
 
@@ -126,7 +126,7 @@ fn header_index(rows: &[Row]) -> usize {
         return 0;
     };
     let (above, header) = (&rows[..index], &rows[index]);
-    let is_set_apart = header.place.line > above[index - 1].place.line + 1;
+    let is_set_apart = header.place.line > above[index - 1].next_line();
     let is_note = |row: &Row| row.is_comment() || row.filled() <= 1 + usize::from(is_set_apart);
     let heads_numbers = rows.get(index + 1).is_some_and(|row| row.first_number().is_some());
     let is_evident = is_set_apart || heads_numbers || above.iter().all(Row::is_comment);
@@ -150,7 +150,7 @@ fn check_is_header(header: &Row, rows: &[Row]) -> Result<()> {
     if let [title, names, first, ..] = rows
         && rows.iter().all(|row| row.filled() == 1)
         && names.first_number().is_none()
-        && (title.is_comment() || names.place.line > title.place.line + 1)
+        && (title.is_comment() || names.place.line > title.next_line())
         && first.place.line == names.place.line + 1
     {
         return Err(error!(Malformed, "this may be a title or the header; {OR_SAY}"));
@@ -170,6 +170,11 @@ fn check_names(names: Vec<Option<String>>) -> Result<Vec<Option<String>>> {
 impl Row {
     fn filled(&self) -> usize {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
+
+    /// The line after the row, whose cells may span several.
+    fn next_line(&self) -> u64 {
+        self.place.line + 1 + self.cells.iter().map(|cell| line_ends(cell.as_bytes())).sum::<u64>()
     }
 
     fn is_comment(&self) -> bool {
