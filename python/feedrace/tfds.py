@@ -6,19 +6,26 @@
 """
 
 import os
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 from . import _native
 from ._paths import Path
 from .data import Dataset
 from .dtypes import TensorSpec
+from .errors import InvalidArgumentError
 
 __all__ = ["Folder", "load", "write_sample"]
 
 
 def _listed(paths: str | Iterable[str]) -> list[str]:
+    if isinstance(paths, Mapping):
+        raise InvalidArgumentError('features are named by a list of paths such as "steps/action"')
     return [paths] if isinstance(paths, str) else list(paths)
+
+
+def _expanded(path: Path) -> str:
+    return os.path.expanduser(os.fsdecode(path))
 
 
 class Folder:
@@ -52,11 +59,13 @@ class Folder:
         paths = None if features is None else _listed(features), _listed(without), _listed(raw)
         order = (seed or 0) if shuffle_files else None, cycle_length, block_length
         self._options = paths, decode_images, order
-        self._open(os.fsdecode(name), None if data_dir is None else os.fsdecode(data_dir))
+        self._open(_expanded(name), None if data_dir is None else _expanded(data_dir))
 
     def _open(self, name: str, data_dir: str | None) -> None:
         self._native = _native.Tfds(name, data_dir, *self._options)
         self.path, self.name, self.config, self.version, self.description = self._native.facts()
+        # In another working folder, a relative path would be taken for a name.
+        self._anchored_path = self.path if "://" in self.path else os.path.abspath(self.path)
 
     @property
     def splits(self) -> dict[str, int]:
@@ -91,14 +100,15 @@ class Folder:
         return self._native
 
     def __getstate__(self) -> tuple[Any, ...]:
-        return self.path, self._options
+        return self._anchored_path, self._options
 
     def __setstate__(self, state: tuple[Any, ...]) -> None:
         path, self._options = state
         self._open(path, None)
 
     def __repr__(self) -> str:
-        return f"<TFDS folder {self.path!r} with the splits {self.splits}>"
+        # The path may be a URL with a password.
+        return f"<TFDS folder of {self.name}:{self.version} with the splits {self.splits}>"
 
 
 def load(name: Path, *, split: str, data_dir: Path | None = None, **options: Any) -> Dataset:

@@ -18,6 +18,24 @@ def test_a_name_is_found_under_a_data_directory(monkeypatch):
         fr.tfds.Folder("other")
 
 
+def test_a_tilde_is_the_home_folder(monkeypatch):
+    fr.tfds.write_sample("data/reach/1.0.0")
+    monkeypatch.setenv("HOME", str(Path.cwd()))
+    assert fr.tfds.Folder("reach", "~/data").splits == {"train": 10}
+    assert fr.tfds.Folder("~/data/reach").splits == {"train": 10}
+
+
+def test_a_pickled_folder_opens_from_another_working_folder(monkeypatch):
+    pickled = pickle.dumps(fr.tfds.load(fr.tfds.write_sample("reach"), split="train"))
+    Path("elsewhere").mkdir()
+    monkeypatch.chdir("elsewhere")
+    assert len(list(pickle.loads(pickled))) == 10
+
+
+def test_printing_a_folder_does_not_show_its_path_which_may_hold_a_password():
+    assert "secret" not in repr(fr.tfds.Folder(fr.tfds.write_sample("me:secret@host")))
+
+
 def test_a_pickled_pipeline_resumes_with_the_same_batches():
     reach = fr.tfds.Folder(fr.tfds.write_sample("reach"), decode_images=False, shuffle_files=True)
     steps = reach.split("train").steps({"observation": range(-1, 1)}, with_episode=True)
@@ -46,6 +64,7 @@ def test_episodes_that_a_function_has_changed_still_give_steps_and_images():
     [
         (lambda reach: reach.split("test"), "no such split"),
         (lambda reach: fr.tfds.Folder(reach.path, features="steps/actions"), "steps/action"),
+        (lambda reach: fr.tfds.Folder(reach.path, features={"steps": {"action"}}), "list of paths"),
         (lambda reach: reach.split("train").steps({"reward": range(2)}), "nothing there"),
         (lambda reach: reach.split("train").steps({"action": range(0)}), "at least one step"),
         (lambda reach: reach.split("train").steps({"action": 4}), "a range of offsets"),
