@@ -49,31 +49,36 @@ class Window(NamedTuple):
     width: int
 
 
-class CenterCrop(NamedTuple):
+@dataclass(frozen=True)
+class CenterCrop:
     """This size, from the centre."""
 
     size: Sequence[int]
 
 
-class CentralCrop(NamedTuple):
+@dataclass(frozen=True)
+class CentralCrop:
     """This fraction of each side, from the centre."""
 
     fraction: float
 
 
-class CentralSquare(NamedTuple):
+@dataclass(frozen=True)
+class CentralSquare:
     """A square of this fraction of the shorter side, from the centre."""
 
     fraction: float = 1.0
 
 
-class RandomCrop(NamedTuple):
+@dataclass(frozen=True)
+class RandomCrop:
     """This size, from anywhere."""
 
     size: Sequence[int]
 
 
-class RandomResizedCrop(NamedTuple):
+@dataclass(frozen=True)
+class RandomResizedCrop:
     """A random fraction of the area and a random ratio of width to height, from anywhere."""
 
     area: Sequence[float] = (0.08, 1.0)
@@ -81,6 +86,11 @@ class RandomResizedCrop(NamedTuple):
 
 
 Crop: TypeAlias = Window | CenterCrop | CentralCrop | CentralSquare | RandomCrop | RandomResizedCrop
+
+
+def _is_size(size: Sequence[int]) -> bool:
+    sides = np.asarray(size)
+    return sides.shape == (2,) and sides.dtype.kind in "iu" and bool(sides.min() > 0)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -97,7 +107,10 @@ class Recipe:
     """
 
     channels: int = 0
-    """1 for grey, 2 with alpha, 3 for RGB, 4 for RGBA, and 0 for the encoded image's own."""
+    """1 for grey, 2 with alpha, 3 for RGB, 4 for RGBA, and 0 for the encoded image's own.
+
+    Pixels keep the channels that they have.
+    """
     max_pixels: int = 2**27
     """Larger images are refused before anything is allocated."""
     empty_as_zeros: bool = False
@@ -124,6 +137,10 @@ class Recipe:
     channels_first: bool = False
     share_draws: bool = False
     """Whether the images along the last axis share one draw, as the frames of a window should."""
+
+    def __post_init__(self) -> None:
+        if self.size is not None and not _is_size(self.size):
+            raise InvalidArgumentError(f"a size is (height, width) in pixels, not {self.size!r}")
 
     def __call__(self, images: TensorLike, seed: int | None = None) -> Any:
         """The same seed gives the same draws. A recipe that draws needs one."""

@@ -107,3 +107,14 @@ def test_a_cut_image_costs_one_element_and_says_where():
 def test_senseless_calls_are_refused(call):
     with pytest.raises(fr.errors.InvalidArgumentError):
         call()
+
+
+@pytest.mark.parametrize("size", [224, (224, 224, 3), (-1, 224), (112.0, 112.0)])
+def test_a_wrong_size_is_named(size):
+    with pytest.raises(fr.errors.InvalidArgumentError, match=r"\(height, width\)"):
+        Recipe(size=size)
+
+
+def test_recipes_with_different_crops_differ():
+    assert Recipe(crop=CenterCrop((5, 5))) != Recipe(crop=RandomCrop((5, 5)))
+    assert Recipe(crop=CenterCrop((5, 5))) == Recipe(crop=CenterCrop((5, 5)))
