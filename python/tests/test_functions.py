@@ -191,3 +191,39 @@ def test_async_for_lets_other_tasks_run_and_a_cancelled_wait_loses_nothing():
         return [n async for n in numbers]
 
     assert asyncio.run(read()) == list(range(50))
+
+
+def test_a_generator_and_a_scan_may_reuse_their_arrays():
+    def rows():
+        row = {"x": np.zeros(1, int)}
+        for n in range(4):
+            row["x"][0] = n
+            yield row
+
+    def add(total, row):
+        total += row["x"]
+        return total, total
+
+    generated = fr.Dataset.from_generator(rows)
+    assert [row["x"][0] for row in list(generated)] == [0, 1, 2, 3]
+    assert [total[0] for total in list(generated.scan(np.zeros(1), add))] == [0, 1, 3, 6]
+    signed = fr.Dataset.from_generator(rows, output_signature={"x": fr.TensorSpec([1], fr.int64)})
+    assert [row["x"][0] for row in list(signed)] == [0, 1, 2, 3]
+
+
+def test_a_generator_takes_the_dtypes_of_its_signature():
+    def first(item, spec):
+        return next(iter(fr.Dataset.from_generator(lambda: [item], output_signature=spec)))
+
+    spec = {"x": fr.TensorSpec([None]), "s": fr.TensorSpec([None], fr.string)}
+    row, label = first(({"x": np.ones(2), "s": []}, 7), (spec, fr.TensorSpec([], np.int32)))
+    assert (row["x"].dtype, row["s"].tolist(), label.dtype) == (np.float32, [], np.int32)
+    assert first([0.1], fr.TensorSpec([1], np.float64))[0] == 0.1
+    for unfit in 300, 1.5, "7":
+        with pytest.raises(fr.Error, match="uint8"):
+            first(unfit, fr.TensorSpec([], np.uint8))
+
+
+def test_the_keys_of_a_dict_do_not_pass_for_the_results_of_a_chunk():
+    with pytest.raises(fr.Error, match="not a dict"):
+        list(fr.Dataset.range(1).map(lambda ns: {"ids": ns}, chunked=True))

@@ -23,6 +23,9 @@ STAGES = {
     "disk": lambda d: d.cache("cache"),
     "window": lambda d: d.window(3, 2).flat_map(lambda window: window),
     "rebatch": lambda d: d.batch(5).rebatch([2, 3]).unbatch(),
+    "resample": lambda d: (
+        d.rejection_resample(lambda r: len(r) % 2, [1, 1]).map(lambda _, r: r).epoch(0)
+    ),
     "ranks": lambda d: d.for_rank(1, 3).even(),
 }
 
@@ -77,6 +80,26 @@ def test_padding_follows_nests_of_shapes_and_values():
     expected = {"x": [[0, -1, -1], [0, 1, -1]], "s": [[b"a", b"_"], [b"a", b"a"]]}
     assert plain(padded) == [(expected, [1, 2])]
     assert plain(pairs.padded_batch(2))[0][0]["x"] == [[0, 0], [0, 1]]
+
+
+def test_padded_shapes_nest_to_any_depth():
+    nested = fr.Dataset.range(1, 3).map(lambda n: ((np.arange(n), n), n))
+    padded = nested.padded_batch(2, (([3], []), []))
+    assert plain(padded) == [(([[0, 0, 0], [0, 1, 0]], [1, 2]), [1, 2])]
+
+
+@pytest.mark.parametrize("initial", [None, [0.8, 0.2, 0]])
+def test_resampling_reaches_its_target_anew_in_each_epoch(initial):
+    rows = fr.Dataset.range(2000).map(lambda n: (n, int(n % 5 == 0)))
+    pairs = rows.rejection_resample(lambda _, label: label, [0.4, 0.4, 0.2], initial).batch(2000)
+    classes, (numbers, labels) = pairs.get_single_element()
+    common, rare = np.bincount(classes)
+    assert classes.tolist() == labels.tolist() and rare == 400 and 340 < common < 460
+    assert pairs.get_single_element()[1][0].tolist() != numbers.tolist()
+    with pytest.raises(fr.Error, match="class 1 is not among the 1"):
+        list(rows.rejection_resample(lambda _, label: label, [1]))
+    with pytest.raises(fr.Error, match="not negative"):
+        rows.rejection_resample(max, [2, -1, 0], initial)
 
 
 def test_buckets_pad_to_their_boundary():

@@ -6,12 +6,12 @@ resuming, so a function must give the same results each time.
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
 from .. import _native
 from ._core import Recorded, optional
-from ._jobs import Map, Open, Scan, Seeded, Test
+from ._jobs import Map, Open, Resampler, Scan, Seeded, Test
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -64,6 +64,29 @@ class Functions(Recorded):
         """
         job = Test(predicate, optional(num_parallel_calls), chunked, executor)
         return self._then(_native.filter, job)
+
+    def rejection_resample(
+        self,
+        class_func: Callable[..., int],
+        target_dist: Sequence[float],
+        initial_dist: Sequence[float] | None = None,
+        seed: int | None = None,
+    ) -> Self:
+        """Gives pairs of a class and an element, and drops some so that classes fit `target_dist`.
+
+        Without `initial_dist`, the input's shares are estimated from the elements so far, by a
+        `scan`. The scarcest class loses nothing.
+
+        >>> pairs = fr.Dataset.range(1000).rejection_resample(lambda n: int(n % 10 == 0), [1, 1])
+        >>> 170 < len(list(pairs)) < 230
+        True
+        """
+        initial = None if initial_dist is None else list(map(float, initial_dist))
+        steps = Resampler(class_func, list(map(float, target_dist)), initial)
+        drawn = self._then(_native.map_seeded, Map(steps.classify), seed or 0)
+        if initial is None:
+            drawn = drawn.scan([0] * len(steps.target), steps.count)
+        return drawn.filter(steps.keeps).map(steps.pair)
 
     def take_while(self, predicate: Callable[..., Any]) -> Self:
         """Ends before the first element for which a function does not hold.

@@ -24,8 +24,9 @@ def _parts(nest: Any) -> dict[str | int, Any]:
 def _dims(shape: Any) -> list[int | None] | None:
     """The sizes in a shape, or `None` if this is a nest of shapes, or nothing."""
     sizes: Any = [shape] if isinstance(shape, int | np.integer) else shape
-    is_shape = isinstance(sizes, list | tuple) and all(np.ndim(size) == 0 for size in sizes)
-    if not is_shape or any(isinstance(size, Mapping) for size in sizes):
+    if not isinstance(sizes, list | tuple) or any(
+        isinstance(size, Mapping | list | tuple) or np.ndim(size) for size in sizes
+    ):
         return None
     return [optional(size) for size in sizes]
 

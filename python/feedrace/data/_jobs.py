@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 import copy
+import operator
 import os
 import traceback
 import weakref
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 
 from .. import _native
+from ..dtypes import TensorSpec
 from ..errors import InvalidArgumentError
 from ..tensors import ByteStrings
 from ._core import Recorded
@@ -33,15 +35,38 @@ def _spread(element: Any) -> tuple[Any, ...]:
     return element if type(element) is tuple else (element,)
 
 
-def _copied(value: Any) -> Any:
+def _copied(value: Any, of_other: Callable[[Any], Any] = copy.deepcopy) -> Any:
     """What `deepcopy` gives, much faster for nests of tensors."""
     if isinstance(value, _IMMUTABLE):
         return value
     if type(value) is dict:
-        return {name: _copied(item) for name, item in value.items()}
+        return {name: _copied(item, of_other) for name, item in value.items()}
     if type(value) in (list, tuple):
-        return type(value)(map(_copied, value))
-    return value.copy() if type(value) is np.ndarray else copy.deepcopy(value)
+        return type(value)([_copied(item, of_other) for item in value])
+    return value.copy() if type(value) is np.ndarray else of_other(value)
+
+
+def _detached(result: Any) -> Any:
+    """A copy of the arrays and nests that a function with a state may go on to change."""
+    return _copied(result, lambda other: other)
+
+
+def _converted(value: Any, spec: Any) -> Any:
+    """A nest in the dtypes of a signature. What does not fit is left for `ensure_spec`."""
+    if isinstance(spec, dict) and isinstance(value, Mapping):
+        return {name: _converted(item, spec.get(name)) for name, item in value.items()}
+    if isinstance(spec, tuple) and isinstance(value, tuple | list) and len(value) == len(spec):
+        return tuple(map(_converted, value, spec))
+    if not isinstance(spec, TensorSpec) or spec.layout != "dense" or spec.dtype == "bfloat16":
+        return value
+    if spec.dtype == "bytes":
+        return ByteStrings(value) if isinstance(value, list) else value
+    array = np.asarray(value)
+    if array.dtype.kind not in "biuf":
+        return value
+    with np.errstate(invalid="ignore"):
+        cast = array.astype(spec.dtype, copy=False)
+    return cast if cast.dtype.kind == "f" or np.array_equal(cast, array) else value
 
 
 def _outcome(function: Callable[..., Any], element: Any) -> Outcome:
@@ -56,11 +81,14 @@ def _outcomes(function: Callable[..., Any], is_chunked: bool, elements: list[Any
         return [_outcome(function, element) for element in elements]
     try:
         # It may change elements before it fails, and they are then needed again.
-        results = list(function(_copied(elements)))
+        returned = function(_copied(elements))
+        results = list(returned)
     except Exception as error:
         if len(elements) == 1:
             return [(None, error)]
     else:
+        if isinstance(returned, Mapping):
+            raise InvalidArgumentError("a chunked function must return a list, not a dict")
         if len(results) != len(elements):
             raise InvalidArgumentError(f"{len(results)} results came for {len(elements)} elements")
         return [(result, None) for result in results]
@@ -186,6 +214,41 @@ class Seeded:
 
 
 @dataclass
+class Resampler:
+    """The steps of `rejection_resample`, with the rule of the Rust stage."""
+
+    class_of: Callable[..., int]
+    target: list[float]
+    initial: list[float] | None
+
+    def __post_init__(self) -> None:
+        for shares in self.target, self.target if self.initial is None else self.initial:
+            if len(shares) != len(self.target):
+                message = f"the target has {len(self.target)} classes, the input {len(shares)}"
+                raise InvalidArgumentError(message)
+            if not (0 < sum(shares) < np.inf and min(shares) >= 0):
+                raise InvalidArgumentError("shares must be finite, not negative, and not all 0")
+
+    def classify(self, element: Any, seed: int) -> tuple[int, Any, float]:
+        label, classes = operator.index(self.class_of(*_spread(element))), len(self.target)
+        if not 0 <= label < classes:
+            raise InvalidArgumentError(f"class {label} is not among the {classes} of the target")
+        return label, element, seed / (1 << 63)
+
+    def count(self, counts: list[int], drawn: tuple[int, Any, float]) -> tuple[Any, Any]:
+        counts[drawn[0]] += 1
+        return counts, (*drawn, counts)
+
+    def keeps(self, label: int, _: Any, draw: float, counts: list[int] | None = None) -> bool:
+        shares = zip(self.target, self.initial or counts or (), strict=True)
+        scarcities = [wanted / found if found else 0.0 for wanted, found in shares]
+        return draw * max(scarcities) < scarcities[label]
+
+    def pair(self, label: int, element: Any, *_: Any) -> tuple[np.int64, Any]:
+        return np.int64(label), element
+
+
+@dataclass
 class Scan(Job):
     initial: Any
     function: Callable[[Any, Any], tuple[Any, Any]]
@@ -196,7 +259,7 @@ class Scan(Job):
         for element in errand:
             try:
                 state["carried"], result = self.function(state["carried"], element)
-                errand.give(result)
+                errand.give(_detached(result))
             except Exception as error:
                 errand.fail(error)
 
@@ -205,13 +268,17 @@ class Scan(Job):
 class Generate(Job):
     generator: Callable[..., Iterable[Any]]
     arguments: tuple[Any, ...]
+    signature: Any
 
     def run(self, errand: _native.Errand, state: dict[str, Any]) -> None:
         if not state:
             state["items"] = iter(self.generator(*self.arguments))
         for _ in errand:
             try:
-                errand.give(next(state["items"]))
+                item = next(state["items"])
+                # With a signature, the next stage needs tensors, so `give` copies.
+                is_plain = self.signature is None
+                errand.give(_detached(item) if is_plain else _converted(item, self.signature))
             except StopIteration:
                 state["items"] = iter(())
                 errand.skip()

@@ -81,12 +81,15 @@ class Sources(Recorded):
     ) -> Self:
         """The items of `generator(*args)`, which each pass calls anew, and a resumed one replays.
 
-        With an `output_signature`, a nest of `TensorSpec`, they are checked as in `ensure_spec`.
+        Arrays are copied, so it may reuse them. With an `output_signature`, a nest of `TensorSpec`,
+        items take its dtypes where no integer changes, and are checked as in `ensure_spec`.
 
         >>> list(fr.Dataset.from_generator(lambda: "ab"))
         ['a', 'b']
         """
-        items = cls._build(_native.from_generator, Generate(generator, tuple(args)))
+        items = cls._build(
+            _native.from_generator, Generate(generator, tuple(args), output_signature)
+        )
         if output_signature is None:
             return items
         return items._then(_native.ensure_spec, output_signature)

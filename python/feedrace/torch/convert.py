@@ -47,8 +47,9 @@ def to_tensor(tensor: Any) -> torch.Tensor:
     array = np.asarray(tensor)
     if array.dtype.kind == "V":
         return torch.from_numpy(array.view(np.int16)).view(torch.bfloat16)
-    # PyTorch has no negative strides, as those of a flipped image.
-    return torch.from_numpy(array if array.flags.forc else array.copy())
+    # PyTorch has no negative strides, as those of a flipped image, even along an axis of size 1.
+    is_shareable = array.flags.forc and min(array.strides, default=0) >= 0
+    return torch.from_numpy(array if is_shareable else array.copy())
 
 
 def to_torch(element: Any) -> Any:

@@ -160,6 +160,7 @@ def test_tensors_share_memory_both_ways_round():
     array = next(iter(fr.Dataset.range(4).map(lambda n: torch.full([2], n)).batch(4)))
     assert to_torch(array).data_ptr() == array.ctypes.data
     assert to_torch(array[::-1]).tolist() == [[n, n] for n in (3, 2, 1, 0)]
+    assert to_torch(array[:1][::-1]).tolist() == [[0, 0]]
     assert to_torch(fr.cast(array, "bfloat16")).dtype == torch.bfloat16
 
 
