@@ -80,6 +80,7 @@ impl Convert {
         let Self { destination, from, to, spec, dtype: dtypes, input, csv } = self;
         let Csv { delimiter, start_line, columns, null: nulls, decimal_comma, no_quotes } = csv;
         let csv = CsvOptions { delimiter, start_line, columns, nulls, decimal_comma, no_quotes };
+        spec.iter().try_for_each(|spec| destination.check_spares(spec))?;
         let spec = spec.as_deref().map(load_spec).transpose()?;
         let target = match to {
             Some(Format::TfRecord | Format::Parquet) => destination.binary()?,

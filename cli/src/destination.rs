@@ -39,6 +39,16 @@ impl Destination {
         self.manner.text(&self.output)
     }
 
+    /// For an input that is not among the files of records.
+    pub(crate) fn check_spares(&self, input: &Path) -> Result<(), Failure> {
+        match (self.output.canonicalize(), input.canonicalize()) {
+            (Ok(output), Ok(input)) if output == input => {
+                Err(Failure::call("the output would replace an input"))
+            }
+            _ => Ok(()),
+        }
+    }
+
     pub(crate) fn is_stdout(&self) -> bool {
         is_stdout(&self.output)
     }

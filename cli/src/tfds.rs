@@ -4,8 +4,8 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use clap::Args;
-use feedrace::Steps;
 use feedrace::tfds::{Feature, Info, Split};
+use feedrace::{Steps, without_credentials};
 use serde_json::{Map, Value, json};
 
 use crate::output::{Failure, stdout};
@@ -94,9 +94,13 @@ impl Tfds {
     }
 }
 
+fn shown_folder(info: &Info) -> String {
+    without_credentials(&info.folder.to_string_lossy())
+}
+
 fn describe(info: &Info, features: &[Feature], out: &mut impl Write) -> io::Result<()> {
     let config = if info.config.is_empty() { String::new() } else { format!("/{}", info.config) };
-    writeln!(out, "{}{config}:{} in {}\n\nSplits", info.name, info.version, info.folder.display())?;
+    writeln!(out, "{}{config}:{} in {}\n\nSplits", info.name, info.version, shown_folder(info))?;
     for split in &info.splits {
         let (examples, shards) = (split.example_count(), split.shard_lengths.len());
         let plural = if shards == 1 { "" } else { "s" };
@@ -127,7 +131,7 @@ fn as_json(info: &Info, features: &[Feature]) -> Value {
         "name": info.name,
         "config": info.config,
         "version": info.version,
-        "folder": info.folder.to_string_lossy(),
+        "folder": shown_folder(info),
         "splits": info.splits.iter().map(split).collect::<Map<_, _>>(),
         "features": features.iter().map(feature).collect::<Map<_, _>>(),
     })

@@ -11,7 +11,7 @@
 `feedrace.torch`, `feedrace.ray` and `feedrace.arrow` are imported apart, and need those libraries.
 """
 
-from . import _native, data, errors, image, io, sparse, strings, tfds
+from . import _native, data, errors, image, io, sparse, storage, strings, tfds
 from .data import Dataset, TFRecordDataset
 from .dtypes import TensorSpec, float32, int64, string
 from .errors import Error
@@ -59,6 +59,7 @@ __all__ = [
     "reshape",
     "sparse",
     "stack",
+    "storage",
     "string",
     "strings",
     "tfds",

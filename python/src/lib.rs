@@ -67,6 +67,14 @@ mod _native {
         py.detach(|| feedrace_cli::run(arguments))
     }
 
+    #[pyo3::pyfunction]
+    fn configure_storage(
+        bucket: &str,
+        options: Vec<(String, String)>,
+    ) -> Result<(), crate::error::Failure> {
+        Ok(feedrace::storage::configure(bucket, options)?)
+    }
+
     #[pymodule_export]
     const VERSION: &str = env!("CARGO_PKG_VERSION");
 }

@@ -5,6 +5,7 @@ use feedrace_ops::{
     DType, ElementSpec, Features, Layout, Result, Stacking, Tensor, TensorSpec, Value, ensure,
 };
 
+use crate::random::fingerprint;
 use crate::{Dataset, Random};
 
 impl From<&mut Random> for Draw {
@@ -43,6 +44,9 @@ impl Dataset<Features> {
         recipe: impl Into<Recipe>,
         seed: u64,
     ) -> Self {
+        // Stored checkpoints hold this, so a recipe's debug form must stay as it is.
+        let settings = fingerprint(format!("{name} {recipe:?}").bytes());
+        let label = format!("decode_images({seed}, recipe {settings:012x})");
         let (name, recipe): (String, Recipe) = (name.into(), recipe.into());
         let mut element = self.outline.element().clone();
         let check = recipe.check().and_then(|()| describe(&mut element, &name, &recipe));
@@ -53,7 +57,7 @@ impl Dataset<Features> {
             replace(&mut features, &name, &mut decode).map_err(|error| error.in_feature(&name))?;
             Ok(features)
         };
-        self.seeded("decode_images", seed, decode).giving(element).provided(check)
+        self.seeded(label, seed, decode).giving(element).provided(check)
     }
 }
 

@@ -4,6 +4,7 @@ use feedrace_ops::{BoxError, Error, Result};
 
 use super::enumerate::Numbering;
 use super::map::KeyedMap;
+use crate::outline::kind_of;
 use crate::random::mix;
 use crate::stage::{InOrder, Pass};
 use crate::{Dataset, Random};
@@ -44,7 +45,7 @@ impl<T: Send + 'static> Dataset<T> {
         seed: u64,
         f: impl Fn(T, &mut Random) -> Result<U, E> + Send + Sync + 'static,
     ) -> Dataset<U> {
-        self.seeded("map_seeded", seed, move |element, random| {
+        self.seeded(format!("map_seeded({seed})"), seed, move |element, random| {
             f(element, random).map_err(Error::user)
         })
     }
@@ -52,16 +53,16 @@ impl<T: Send + 'static> Dataset<T> {
     /// Adds a stage of this `kind`, which draws as [`map_seeded`](Self::map_seeded) does.
     pub(super) fn seeded<U: Send + 'static>(
         self,
-        kind: &str,
+        label: String,
         seed: u64,
         f: impl Fn(T, &mut Random) -> Result<U> + Send + Sync + 'static,
     ) -> Dataset<U> {
-        let key = self.outline.random_key(kind, seed);
+        let key = self.outline.random_key(kind_of(&label), seed);
         let draw = move |key, (number, element): (i64, T)| {
             f(element, &mut Random::keyed(mix(key, number as u64)))
         };
         self.unlisted(None, |input| InOrder::new(input, Numbering(0)))
-            .mapping(format!("{kind}({seed})"), |input| KeyedMap::new(input, key, Pass::key, draw))
+            .mapping(label, |input| KeyedMap::new(input, key, Pass::key, draw))
             .counting_epochs()
     }
 }
