@@ -14,6 +14,12 @@ fn the_loop_examples_print_their_results() {
         write(folder.path(), "file", episodes.map(|x| Example::new().with("x", x).to_bytes()));
     let run = |example| {
         let mut cargo = Command::new(env!("CARGO"));
+        // Some build scripts watch these, and all that depends on them would be built again.
+        let is_own =
+            |name: &String| name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_");
+        for name in std::env::vars().map(|(name, _)| name).filter(is_own) {
+            cargo.env_remove(name);
+        }
         let output = cargo
             .args(["run", "--quiet", "--example", example])
             .arg(&file)

@@ -44,10 +44,10 @@ impl Dataset<Features> {
         recipe: impl Into<Recipe>,
         seed: u64,
     ) -> Self {
+        let (name, recipe): (String, Recipe) = (name.into(), recipe.into());
         // Stored checkpoints hold this, so a recipe's debug form must stay as it is.
         let settings = fingerprint(format!("{name} {recipe:?}").bytes());
         let label = format!("decode_images({seed}, recipe {settings:012x})");
-        let (name, recipe): (String, Recipe) = (name.into(), recipe.into());
         let mut element = self.outline.element().clone();
         let check = recipe.check().and_then(|()| describe(&mut element, &name, &recipe));
         let check = check.map_err(|error| error.in_feature(&name));
