@@ -3,6 +3,7 @@
 use std::hint::{cold_path, select_unpredictable};
 
 use super::huffman::{Code, END_OF_BLOCK, Table};
+use super::pairs::{Pair, Pairs};
 use super::{cut_short, damaged, require};
 use crate::{Buffer, Result};
 
@@ -101,10 +102,23 @@ impl Bits<'_> {
                 Code { bits: 1, size: 0, zeros: 0, step: END_OF_BLOCK }
             });
         }
-        let mask = (1 << code.size) - 1;
+        let mask = u32::from(code.mask());
         let value = self.consume(code.bits.into()) & mask;
         // The lower half of the values stands for the negative ones.
         (code, select_unpredictable(value > mask / 2, value, value.wrapping_sub(mask)) as i16)
+    }
+
+    /// The codes that come next. They stay until [`take_pair`](Self::take_pair).
+    #[inline(always)]
+    pub(super) fn look<'p>(&self, pairs: &'p Pairs) -> &'p Pair {
+        pairs.at(self.word)
+    }
+
+    /// The last coefficient of a known pair.
+    #[inline(always)]
+    pub(super) fn take_pair(&mut self, pair: &Pair) -> i16 {
+        self.refill();
+        pair.value(self.consume(pair.bits.into()))
     }
 
     /// Makes [`check`](Self::check) fail.

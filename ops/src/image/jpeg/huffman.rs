@@ -1,12 +1,17 @@
 //! Huffman tables.
 
+use std::cell::{OnceCell, RefCell};
 use std::rc::Rc;
 
+use super::pairs::Pairs;
 use super::require;
 use crate::Result;
 
+const FAULT: &str = "a Huffman table is invalid";
 /// Codes of up to this many bits take one look.
 const FAST_BITS: u32 = 10;
+/// Images of one source mostly have the same four tables, which cost as much as a small image.
+const REMEMBERED: usize = 8;
 /// The step of a code that ends its block: more than any run can reach.
 pub(super) const END_OF_BLOCK: u8 = 128;
 
@@ -36,22 +41,50 @@ impl Code {
         let step = if size == 0 && zeros < 15 { END_OF_BLOCK } else { zeros + 1 };
         Self { bits: length as u8 + size, size, zeros, step }
     }
+
+    /// The bits of the coefficient, among those of both.
+    #[inline(always)]
+    pub(super) fn mask(self) -> u16 {
+        (1 << self.size) - 1
+    }
 }
 
 pub(super) struct Table {
     fast: [Code; 1 << FAST_BITS],
     /// For each length, where its codes end if all are padded to 16 bits, and the symbols so far.
     ends: [(u32, u32); 16],
+    counts: [u8; 16],
     symbols: [u8; 256],
+    pairs: OnceCell<Box<Pairs>>,
 }
 
 impl Table {
     /// `counts` has the number of codes of each length, and adds up to the number of `symbols`.
     pub(super) fn new(class: Class, counts: &[u8; 16], symbols: &[u8]) -> Result<Rc<Self>> {
-        const FAULT: &str = "a Huffman table is invalid";
+        thread_local!(static RECENT: RefCell<Vec<Rc<Table>>> = const { RefCell::new(Vec::new()) });
         let are_sizes = || symbols.iter().all(|&symbol| symbol < 16);
         require(symbols.len() <= 256 && (class == Class::Ac || are_sizes()), FAULT)?;
-        let mut table = Self { fast: [Code::default(); _], ends: [(0, 0); _], symbols: [0; _] };
+        RECENT.with_borrow_mut(|recent| {
+            let is_same =
+                |table: &Rc<Self>| table.counts == *counts && table.symbols.starts_with(symbols);
+            let table = match recent.iter().position(is_same) {
+                Some(index) => recent.remove(index),
+                None => Self::build(counts, symbols)?,
+            };
+            recent.truncate(REMEMBERED - 1);
+            recent.insert(0, table.clone());
+            Ok(table)
+        })
+    }
+
+    fn build(counts: &[u8; 16], symbols: &[u8]) -> Result<Rc<Self>> {
+        let mut table = Self {
+            fast: [Code::default(); _],
+            ends: [(0, 0); _],
+            counts: *counts,
+            symbols: [0; _],
+            pairs: OnceCell::new(),
+        };
         table.symbols[..symbols.len()].copy_from_slice(symbols);
 
         let (mut start, mut used) = (0, 0);
@@ -96,6 +129,11 @@ impl Table {
         let is_rare = |symbol: &u8| matches!(symbol & 15, 1..=10) && !frequent.contains(symbol);
         let symbols = frequent.iter().copied().chain((0..=255).filter(is_rare));
         Self::new(class, &AC_COUNTS[index], &Vec::from_iter(symbols))
+    }
+
+    #[inline]
+    pub(super) fn pairs(&self) -> &Pairs {
+        self.pairs.get_or_init(|| Pairs::new(self))
     }
 
     /// The code at the top of `bits`, if it is a short one.

@@ -11,6 +11,7 @@ mod bits;
 mod color;
 mod huffman;
 mod idct;
+mod pairs;
 mod plane;
 mod progressive;
 mod scan;

@@ -1,5 +1,6 @@
 //! Scans that hold whole blocks. Each row of them is transformed as soon as it has been read.
 
+use std::hint::cold_path;
 use std::ops::Range;
 
 use super::bits::Bits;
@@ -77,12 +78,26 @@ impl Visitor for Strips<'_> {
 
 #[inline(always)]
 fn read_ac(bits: &mut Bits<'_>, table: &Table, mut store: impl FnMut(usize, i16)) {
-    let mut index = 0;
-    while index < 63 {
-        let (code, value) = bits.decode(table);
-        index += usize::from(code.step);
-        // The end of a block stores a zero in the last place, which saves a branch.
-        store(index.min(63), value);
+    let (mut index, pairs) = (0, table.pairs());
+    loop {
+        let pair = bits.look(pairs);
+        let first = index + usize::from(pair.first_step);
+        let (step, value) = if first < 63 {
+            store(first, pair.first_value.into());
+            (pair.step, bits.take_pair(pair))
+        } else {
+            // The code is long, or the block may end between the two.
+            cold_path();
+            let (code, value) = bits.decode(table);
+            (code.step, value)
+        };
+        index += usize::from(step);
+        if index >= 63 {
+            // The end of a block stores a zero in the last place, which saves a branch.
+            store(63, value);
+            break;
+        }
+        store(index, value);
     }
     if (64..END_OF_BLOCK.into()).contains(&index) {
         bits.spoil();
