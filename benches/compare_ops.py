@@ -207,7 +207,7 @@ def compare(size: str, names: list[str]) -> tuple[list[Timing], float]:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench-ops", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/bench ops", description=__doc__)
     parser.add_argument("words", nargs="*", help="show only ops whose name has one of these")
     words = parser.parse_args().words or [""]
     names = [name for name in OPS if any(word in name for word in words)]

@@ -139,7 +139,7 @@ PARTS = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench-python", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/bench python", description=__doc__)
     parser.add_argument("parts", nargs="*", help=f"default: {' '.join(PARTS)}")
     parser.add_argument("--data", type=Path, default=TARGET / "workloads" / "seed-1-scale-1")
     parser.add_argument("--rounds", type=int, default=5)

@@ -71,7 +71,7 @@ CHECKS = {
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench-rlds", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/bench rlds", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"default: {' '.join(CHECKS)}")
     parser.add_argument("--size", type=int, default=64, help="the height and width of a frame")
     parser.add_argument("--rounds", type=int, default=3)

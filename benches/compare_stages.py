@@ -141,7 +141,7 @@ def seconds_each(build: Build, is_eager: bool) -> float:
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench-stages", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/bench stages", description=__doc__)
     parser.add_argument("words", nargs="*", help="time only stages whose name has one of these")
     words = parser.parse_args().words
     with tempfile.TemporaryDirectory() as folder:

@@ -56,7 +56,7 @@ CHECKS = {"resume": print_resuming, "global-shuffle": print_global_shuffle, "tun
 
 
 def main() -> None:
-    parser = argparse.ArgumentParser(prog="scripts/bench-training", description=__doc__)
+    parser = argparse.ArgumentParser(prog="scripts/bench training", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"default: {' '.join(CHECKS)}")
     parser.add_argument("--data", type=Path, help="where the workloads are kept")
     args = parser.parse_args()

@@ -16,7 +16,6 @@ import tensorflow as tf
 from numpy.random import Generator
 from numpy.typing import ArrayLike
 
-SHARDS = 8
 Json = dict[str, Any]
 
 
@@ -28,6 +27,7 @@ class Workload:
     distinct: int  # shards draw from this many generated records
     batch: int
     compression: str = ""
+    shards: int = 8
 
 
 def ints(values: ArrayLike) -> tf.train.Feature:
@@ -194,17 +194,18 @@ WORKLOADS = {
 
 def write(workload: Workload, folder: Path, rng: Generator, scale: float) -> None:
     folder.mkdir(parents=True, exist_ok=True)
-    per_shard = max(1, int(workload.records * scale) // SHARDS)
-    pool = [workload.make_record(rng) for _ in range(min(workload.distinct, per_shard * SHARDS))]
-    suffix = ".gz" if workload.compression else ""
-    for shard in range(SHARDS):
-        path = folder / f"part-{shard:05}-of-{SHARDS:05}.tfrecord{suffix}"
+    shards = workload.shards
+    per_shard = max(1, int(workload.records * scale) // shards)
+    pool = [workload.make_record(rng) for _ in range(min(workload.distinct, per_shard * shards))]
+    suffix = {"": "", "GZIP": ".gz", "ZLIB": ".zz"}[workload.compression]
+    for shard in range(shards):
+        path = folder / f"part-{shard:05}-of-{shards:05}.tfrecord{suffix}"
         with tf.io.TFRecordWriter(str(path), workload.compression) as writer:
             for pick in rng.integers(len(pool), size=per_shard):
                 writer.write(pool[pick])
     facts = {
         "batch": workload.batch,
-        "records": per_shard * SHARDS,
+        "records": per_shard * shards,
         "compression": workload.compression,
     }
     (folder / "spec.json").write_text(json.dumps(workload.spec, indent=1))

@@ -1,7 +1,6 @@
 //! Reads objects from an S3 server on loopback, through a proxy with and without a delay.
 //!
-//! After `source scripts/s3-env`: `cargo run --release --features cloud --example storage`.
-//! With `-- SECONDS`, it instead pauses that long in the middle of a pass.
+//! `scripts/bench storage` runs it. With `SECONDS`, it instead pauses that long within a pass.
 
 #[path = "../cli/tests/storage/proxy.rs"]
 mod proxy;

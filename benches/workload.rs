@@ -1,14 +1,16 @@
 //! Runs one workload through the library, as a user's program would, with the system's allocator.
 //!
 //! `workload time FOLDER` prints its records a second, and `workload digest FOLDER` a checksum of
-//! each tensor over all batches. `compare.py` calls both.
+//! each tensor over all batches. `workload write FOLDER FILE` times a copy of its records, and
+//! `bare-read` and `bare-write` what the disk and the codec allow.
 
+mod bare;
 mod returns;
 
 use std::collections::BTreeMap;
 use std::hint::black_box;
 use std::path::Path;
-use std::time::Instant;
+use std::time::{Duration, Instant};
 
 use feedrace::image::{Crop, Decoder, Recipe};
 use feedrace::prelude::*;
@@ -20,15 +22,33 @@ const LOOP_BATCHES: u64 = 30;
 
 fn main() -> Result<(), BoxError> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
-    let [mode, folder] = &arguments[..] else {
-        return Err("usage: workload time|digest FOLDER".into());
+    let [mode, folder, output @ ..] = &arguments[..] else {
+        return Err("usage: workload time|digest|write|bare-read|bare-write FOLDER [FILE]".into());
     };
     let folder = Path::new(folder);
     let facts: serde_json::Value =
         serde_json::from_slice(&std::fs::read(folder.join("workload.json"))?)?;
-    let batch = facts["batch"].as_u64().ok_or("workload.json has no batch size")? as usize;
-    let spec = Spec::load(folder.join("spec.json"))?;
+    let fact = |name| facts[name].as_u64().ok_or(format!("workload.json has no {name}"));
+    let took = match (mode.as_str(), output) {
+        ("write", [output]) => write(folder, output.as_ref())?,
+        ("bare-read", []) => bare::read(folder)?,
+        ("bare-write", [output]) => bare::write(folder, output.as_ref())?,
+        _ => return parse(mode, folder, fact("batch")? as usize),
+    };
+    let rate = fact("records")? as f64 / took.as_secs_f64();
+    println!("{}", serde_json::json!({ "records_per_second": rate }));
+    Ok(())
+}
 
+fn write(folder: &Path, output: &Path) -> Result<Duration> {
+    let (start, mut writer) = (Instant::now(), RecordWriter::create(output)?);
+    Dataset::tfrecord(folder).iter().try_for_each(|record| writer.write(record?))?;
+    writer.finish()?;
+    Ok(start.elapsed())
+}
+
+fn parse(mode: &str, folder: &Path, batch: usize) -> Result<(), BoxError> {
+    let spec = Spec::load(folder.join("spec.json"))?;
     let start = Instant::now();
     let parsed = Dataset::tfrecord(folder).parse(spec);
     let batches = if folder.ends_with("loop") {
@@ -39,7 +59,7 @@ fn main() -> Result<(), BoxError> {
     } else if folder.ends_with("images") {
         let decoder = Decoder::new().channels(3);
         // The two libraries draw different crops, so a digest is of whole images.
-        let recipe = match mode.as_str() {
+        let recipe = match mode {
             "digest" => Recipe::from(decoder),
             _ => {
                 Recipe::from(decoder).crop(Crop::random_resized()).resize([224, 224]).random_flip()
