@@ -18,10 +18,14 @@ fn files(folder: &Path) -> feedrace::Result<Vec<PathBuf>> {
 }
 
 /// Deals the items to a thread for each core.
-fn on_all_cores<T: Sync>(items: &[T], work: impl Fn(&T) -> io::Result<()> + Sync) -> io::Result<()> {
+fn on_all_cores<T: Sync>(
+    items: &[T],
+    work: impl Fn(&T) -> io::Result<()> + Sync,
+) -> io::Result<()> {
     let (cores, work) = (Pool::shared().threads(), &work);
     thread::scope(|scope| {
-        let share = |core| scope.spawn(move || items.iter().skip(core).step_by(cores).try_for_each(work));
+        let share =
+            |core| scope.spawn(move || items.iter().skip(core).step_by(cores).try_for_each(work));
         let threads: Vec<_> = (0..cores).map(share).collect();
         threads.into_iter().try_for_each(|thread| thread.join().expect("the work does not panic"))
     })

@@ -1,10 +1,11 @@
 //! Files that get their name only when they are complete.
 
 use std::fs::File;
-use std::io;
 use std::path::{Path, PathBuf};
+use std::{fmt, io};
 
-use feedrace_ops::{Error, Result};
+use feedrace_ops::credentials::shown;
+use feedrace_ops::{Error, Result, error};
 
 use crate::Scratch;
 use crate::storage::{self, at, is_url};
@@ -28,7 +29,6 @@ use crate::storage::{self, at, is_url};
 /// assert!(path.exists());
 /// # feedrace::Result::<()>::Ok(())
 /// ```
-#[derive(Debug)]
 pub struct Draft {
     temporary: Scratch,
     destination: PathBuf,
@@ -38,6 +38,12 @@ pub struct Draft {
 impl Draft {
     /// The draft, and a handle that writes to it. Without `overwrite`, it replaces no file.
     pub fn create(destination: &Path, overwrite: bool) -> Result<(Self, File)> {
+        if is_url(destination) {
+            storage::check_writable(destination)?;
+        } else if destination.metadata().is_ok_and(|found| !found.is_file()) {
+            let refusal = error!(InvalidArgument, "a folder, pipe or device cannot be replaced");
+            return Err(at(destination)(refusal));
+        }
         if !overwrite && storage::exists(destination)? {
             return Err(at(destination)(taken()));
         }
@@ -77,6 +83,32 @@ impl Draft {
                 .map_err(at(&destination));
         }
         temporary.rename(&destination, overwrite).map_err(at(&destination))
+    }
+}
+
+impl fmt::Debug for Draft {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Draft").field(&shown(&self.destination)).finish()
+    }
+}
+
+/// Writes to a draft, and holds no descriptor in between.
+#[derive(Debug)]
+pub(crate) struct Appender(PathBuf);
+
+impl Appender {
+    pub(crate) fn to(draft: &Draft) -> Self {
+        Self(draft.temporary.path().into())
+    }
+}
+
+impl io::Write for Appender {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        File::options().append(true).open(&self.0)?.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        Ok(())
     }
 }
 

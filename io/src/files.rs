@@ -5,11 +5,12 @@ use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 use std::{fmt, io};
 
-use feedrace_ops::{Error, Result, error, without_credentials};
+use feedrace_ops::credentials::shown;
+use feedrace_ops::{Error, Result, error};
 use walkdir::WalkDir;
 
 use crate::INDEX_SUFFIX;
-use crate::storage::{Object, expand_urls, is_url};
+use crate::storage::{Object, expand_urls, is_url, join};
 
 pub(crate) const WILDCARDS: [char; 3] = ['*', '?', '['];
 
@@ -57,6 +58,7 @@ impl Files {
 
     /// As [`expand`](Self::expand), with the object behind each URL. Those that are `known` need no
     /// request.
+    #[doc(hidden)]
     pub fn entries(&self, known: impl Fn(&Path) -> Option<Object>) -> Vec<Result<Entry>> {
         if self.entries.is_empty() {
             return vec![Err(error!(NoFiles, "the list of files is empty"))];
@@ -78,12 +80,14 @@ impl Files {
     }
 
     /// Whether listing would wait for the network.
+    #[doc(hidden)]
     pub fn needs_requests(&self, known: impl Fn(&Path) -> Option<Object>) -> bool {
         self.entries.iter().any(|entry| is_url(entry) && known(entry).is_none())
     }
 
     /// Lets a folder stand for its `.txt` files too.
     #[must_use]
+    #[doc(hidden)]
     pub fn with_text_files(self) -> Self {
         Self { is_text: true, ..self }
     }
@@ -91,8 +95,7 @@ impl Files {
 
 impl fmt::Debug for Files {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let shown = self.entries.iter().map(|entry| without_credentials(&entry.to_string_lossy()));
-        f.debug_list().entries(shown).finish()
+        f.debug_list().entries(self.entries.iter().map(|entry| shown(entry))).finish()
     }
 }
 
@@ -107,7 +110,7 @@ pub struct Entry {
 
 impl fmt::Debug for Entry {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "Entry({})", without_credentials(&self.path.to_string_lossy()))
+        f.debug_tuple("Entry").field(&shown(&self.path)).finish()
     }
 }
 
@@ -219,7 +222,8 @@ pub fn shard_paths(pattern: &Path) -> Option<impl Iterator<Item = PathBuf>> {
     let (digits, suffix) = rest.split_at(rest.find('.').unwrap_or(rest.len()));
     let count = digits.parse::<u32>().ok().filter(|count| (1..=1_000_000).contains(count))?;
     let name = move |shard| format!("{stem}-{shard:05}-of-{count:05}{suffix}");
-    Some((0..count).map(move |shard| pattern.with_file_name(name(shard))))
+    let folder = pattern.parent()?;
+    Some((0..count).map(move |shard| join(folder, &name(shard))))
 }
 
 macro_rules! from_one_path {

@@ -57,7 +57,12 @@ impl Scratch {
 
     pub(crate) fn rename(self, to: &Path, overwrite: bool) -> io::Result<()> {
         let rename = if overwrite { TempPath::persist } else { TempPath::persist_noclobber };
-        rename(self.path, to).map_err(|failure| failure.error)
+        let renamed = rename(self.path, to).or_else(|failure| {
+            // Mounts of buckets can neither link nor rename exclusively.
+            let is_free = !overwrite && matches!(to.try_exists(), Ok(false));
+            if is_free { failure.path.persist(to) } else { Err(failure) }
+        });
+        renamed.map_err(|failure| failure.error)
     }
 
     /// Removes all of this process, and lets no more be made while `end` ends it.

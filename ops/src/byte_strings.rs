@@ -76,6 +76,7 @@ impl ByteStrings {
     ///
     /// May panic if `string` lies outside `owner`.
     #[inline]
+    #[doc(hidden)]
     pub fn push_slice_of(&mut self, owner: &Bytes, string: &[u8]) {
         if string.len() < SHARED_FROM {
             self.push(string);

@@ -7,6 +7,8 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use crate::without_credentials;
+
 /// A result whose error defaults to [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -136,6 +138,7 @@ impl Error {
 
     /// The error for a panic that has been caught.
     #[cold]
+    #[doc(hidden)]
     pub fn of_panic(payload: &(dyn Any + Send)) -> Self {
         let formatted = || payload.downcast_ref::<String>().map(String::as_str);
         let message = payload.downcast_ref::<&str>().copied().or_else(formatted);
@@ -143,7 +146,8 @@ impl Error {
         Self::new(ErrorKind::Panic, format_args!("panicked: {message}"))
     }
 
-    fn caused_by(kind: ErrorKind, cause: BoxError) -> Self {
+    #[doc(hidden)]
+    pub fn caused_by(kind: ErrorKind, cause: BoxError) -> Self {
         let mut error = Self::new(kind, &cause);
         error.0.cause = Some(cause.into());
         error
@@ -172,6 +176,7 @@ impl Error {
 
     /// Takes away the record's number.
     #[must_use]
+    #[doc(hidden)]
     pub fn without_record(mut self) -> Self {
         self.0.record = None;
         self
@@ -250,25 +255,6 @@ impl Error {
     pub fn cause(&self) -> Option<&(dyn StdError + Send + Sync + 'static)> {
         self.0.cause.as_deref()
     }
-}
-
-/// A name that is safe to show: for a URL, without its password and the query that may sign it.
-#[doc(hidden)]
-pub fn without_credentials(name: &str) -> String {
-    let Some((scheme, rest)) = name.split_once("://") else { return name.into() };
-    // In a bucket, a `?` is a wildcard.
-    let is_query = |&(_, query): &(&str, &str)| scheme.contains("http") || query.contains('=');
-    let rest = rest.split_once('?').filter(is_query).map_or(rest, |(before, _)| before);
-    // A secret key may hold a `/`, so the host is what follows the `@` after any `:`.
-    let has_user = |&(user, _): &(&str, &str)| {
-        let first = user.split('/').next().unwrap_or_default();
-        let is_port = |(_, port): (&str, &str)| port.parse::<u16>().is_ok();
-        first == user || first.rsplit_once(':').is_some_and(|parts| !is_port(parts))
-    };
-    let rest = rest.split_once('@').filter(has_user).map_or(rest, |(_, host)| host);
-    // A password may hold an `@` too.
-    let host = rest.split('/').next().and_then(|host| host.rfind('@')).map_or(0, |at| at + 1);
-    format!("{scheme}://{}", &rest[host..])
 }
 
 /// Names the feature at fault, unless a more deeply nested one has been.

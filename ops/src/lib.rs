@@ -6,6 +6,8 @@ mod array;
 mod batching;
 mod buffer;
 mod byte_strings;
+#[doc(hidden)]
+pub mod credentials;
 mod display;
 mod element;
 mod error;
@@ -44,8 +46,10 @@ pub use array::TensorArray;
 pub use batching::{Episode, Fill, Overlong, Packing, Padding, Segment, Sliceable, Steps};
 pub use buffer::Buffer;
 pub use byte_strings::ByteStrings;
+#[doc(hidden)]
+pub use credentials::without_credentials;
 pub use element::{DType, Element, Number, Values};
-pub use error::{BoxError, Error, ErrorKind, Notice, Result, without_credentials};
+pub use error::{BoxError, Error, ErrorKind, Notice, Result};
 pub use features::{Features, Stacking, Value};
 pub use loops::{
     LoopState, Scope, ScopedArray, ShapeInvariant, ShapeTrace, TracedShape, WhileLoop,

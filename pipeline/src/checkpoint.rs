@@ -10,6 +10,8 @@ use crate::sources::Summary;
 use crate::stage::Position;
 
 const VERSION: u32 = 1;
+/// Each anchor takes three levels of JSON, of which `serde_json` reads 128.
+const DEEPEST: usize = 38;
 
 /// The place of a consumer in a dataset. It holds positions and no elements, so it is small.
 ///
@@ -61,6 +63,11 @@ pub(crate) type Inherited = (Rank, Progress);
 impl Checkpoint {
     pub(crate) fn new(outline: &Outline, epoch: u64, progress: Progress) -> Result<Self> {
         let Progress { position, counts, inherited } = progress;
+        ensure!(
+            position.depth() <= DEEPEST,
+            Limit,
+            "cannot checkpoint: over {DEEPEST} stages in a row have a state of their own"
+        );
         let files = outline.whole.listings.iter().map(|listing| listing.last_summary());
         let (stages, rank) = (outline.labels(), outline.whole.rank);
         let files = files.collect::<Result<_>>()?;

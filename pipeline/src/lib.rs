@@ -30,7 +30,8 @@ pub use random::Random;
 pub use report::Report;
 pub use sources::RecordIndex;
 pub use stages::{
-    Batchable, Batching, Buckets, Errand, Errands, Paddable, RaggedBatchable, Rebatching,
-    WhenEmpty, Windowing,
+    Batchable, Batching, Buckets, Paddable, RaggedBatchable, Rebatching, WhenEmpty, Windowing,
 };
+#[doc(hidden)]
+pub use stages::{Errand, Errands};
 pub use tfds::Tfds;

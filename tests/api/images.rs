@@ -231,3 +231,13 @@ fn senseless_recipes_fail_before_anything_is_read() {
     }
     assert_eq!(fault("photo", Recipe::new()), ErrorKind::MissingFeature);
 }
+
+/// Stored checkpoints hold the label, which hashes the recipe's debug form.
+#[test]
+fn a_recipe_keeps_its_label() {
+    let recipe = Recipe::from(Decoder::new().channels(3)).crop(Crop::random_resized());
+    let recipe = recipe.resize([8, 8]).random_flip().jitter(Jitter::default());
+    let images = Dataset::from_tensors(Features::new());
+    let label = format!("{:?}", images.decode_images("image", recipe.normalize([0.5], [0.25]), 1));
+    assert_eq!(label, "PIN");
+}

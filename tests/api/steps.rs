@@ -135,3 +135,12 @@ fn a_window_must_name_something_and_have_a_sane_length() {
         assert_eq!((error.kind(), error.feature()), (kind, Some(path)));
     }
 }
+
+#[test]
+fn a_batch_of_episodes_is_not_taken_for_one() {
+    let folder = feedrace::tfds::sample().unwrap();
+    let batches = Tfds::open(folder.path()).unwrap().split("train").ragged_batch(2);
+    let error = batches.clone().shuffle(2, 1).steps(Steps::new()).element_spec().unwrap_err();
+    assert!(error.message().contains("batch after `steps`"), "{error}");
+    assert!(batches.unbatch().steps(Steps::new()).element_spec().is_ok());
+}

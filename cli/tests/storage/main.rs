@@ -51,6 +51,10 @@ fn folders_globs_and_shards_follow_the_local_rules() {
         "a/_SUCCESS",
         "a/.hidden",
         "a/notes.json",
+        "a/deep/_SUCCESS",
+        "a/y.gz.idx",
+        "a/lone.idx",
+        "dump@2.x",
     ];
     for (first, name) in (0..).zip(names) {
         std::fs::create_dir_all(folder.path().join(name).parent().unwrap()).unwrap();
@@ -58,6 +62,8 @@ fn folders_globs_and_shards_follow_the_local_rules() {
         write(format!("{bucket}/{name}"), first..first + 1, 9);
     }
     for pattern in [
+        "**/deep",
+        "dump@2.x",
         "",
         "a",
         "a/",
@@ -73,7 +79,7 @@ fn folders_globs_and_shards_follow_the_local_rules() {
         let local = ids(Dataset::tfrecord(folder.path().join(pattern)));
         assert_eq!(ids(Dataset::tfrecord(format!("{bucket}/{pattern}"))), local, "{pattern}");
     }
-    assert_eq!(storage::children(&bucket).unwrap(), ["a", "a-b"]);
+    assert_eq!(storage::children(&bucket).unwrap(), ["a", "a-b", "dump@2.x"]);
     assert_eq!(first_error(Dataset::tfrecord(format!("{bucket}/b*"))).kind(), ErrorKind::NoFiles);
     assert_eq!(
         first_error(Dataset::tfrecord(format!("{bucket}/b"))).file(),
@@ -185,11 +191,55 @@ async fn public_data_needs_no_keys_over_s3_or_http() {
     let endpoint = format!("http://127.0.0.1:{}", server::port());
     storage::configure("s3://public", [("endpoint", &*endpoint), ("skip_signature", "true")])
         .unwrap();
-    for url in ["s3://public/*".into(), format!("{endpoint}/public/a?token=1")] {
+    for url in ["s3://public/a*".into(), format!("{endpoint}/public/a?token=1")] {
         assert!(
             ids(Dataset::tfrecord(url).stream().collect::<Vec<_>>().await).into_iter().eq(0..1000)
         );
     }
+}
+
+#[test]
+fn a_tfds_folder_reads_the_same_from_a_bucket_and_through_a_signed_url() {
+    let (bucket, folder) = (bucket(PUBLIC_BUCKET), feedrace::tfds::sample().unwrap());
+    for name in storage::children(folder.path()).unwrap() {
+        let url = format!("{bucket}/tfds/reach/1.0.0/{name}");
+        let (draft, mut file) = feedrace::io::Draft::create(url.as_ref(), true).unwrap();
+        std::io::copy(&mut std::fs::File::open(folder.path().join(name)).unwrap(), &mut file)
+            .unwrap();
+        draft.publish().unwrap();
+    }
+    let episodes = |tfds: Result<Tfds>| {
+        let tfds = tfds.unwrap();
+        assert!(!format!("{tfds:?}").contains("SECRET"));
+        tfds.split("train[2:90%]").iter().collect::<Result<Vec<_>>>().unwrap()
+    };
+    let local = episodes(Tfds::open(folder.path()));
+    let signed =
+        format!("http://127.0.0.1:{}/public/tfds/reach/1.0.0?token=SECRET", server::port());
+    assert_eq!(local.len(), 7);
+    assert_eq!(episodes(Tfds::find("reach:1.*.*", format!("{bucket}/tfds"))), local);
+    assert_eq!(episodes(Tfds::open(signed)), local);
+}
+
+#[test]
+fn urls_that_are_signed_one_by_one_share_their_connections() {
+    write(format!("{}/signed/a", bucket(PUBLIC_BUCKET)), 0..1, 9);
+    let (port, proxy) = Proxy::default().start(server::port());
+    for n in 0..50 {
+        let url = format!("http://127.0.0.1:{port}/public/signed/a?token={n}");
+        assert_eq!(ids(Dataset::tfrecord(url)), [0]);
+    }
+    assert!(proxy.gets.lock().unwrap()[49].contains("token=49"));
+    assert!(proxy.connections.load(SeqCst) < 25);
+}
+
+#[test]
+fn async_closures_may_block_for_storage() {
+    let url = format!("{}/a", bucket("blocking"));
+    write(&url, 0..1, 9);
+    let read =
+        Dataset::from_tensors(url).repeat(200).map_async(100, async |url| storage::read(url));
+    assert_eq!(read.reduce(0, |bytes, file| bytes + file.len()).unwrap(), 200 * 29);
 }
 
 #[test]
@@ -205,7 +255,14 @@ fn credentials_show_in_no_error_and_no_checkpoint() {
     );
     let signed =
         format!("http://me:SECRET@127.0.0.1:{}/secrets/a?signature=SECRET", server::port());
-    for url in [&url, "s3://secrets/*", "s3://secrets/", &signed, "s3://me:SECRET/PART@secrets/a"] {
+    for url in [
+        &url,
+        "s3://secrets/*",
+        "s3://secrets/",
+        &signed,
+        "s3://me:SECRET/PART@secrets/a",
+        "az://c//f?sig=SECRET",
+    ] {
         let shown = format!(
             "{0} {0:?} {1:?}",
             first_error(Dataset::tfrecord(url)),

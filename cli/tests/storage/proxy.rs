@@ -16,6 +16,7 @@ pub(crate) struct Proxy {
     /// Cuts one GET in this many, unless that is zero.
     pub(crate) cut_one_in: usize,
     pub(crate) cuts: AtomicUsize,
+    pub(crate) connections: AtomicUsize,
     /// The head of each GET, in lower case.
     pub(crate) gets: Mutex<Vec<String>>,
 }
@@ -32,6 +33,7 @@ impl Proxy {
     }
 
     fn join(self: &Arc<Self>, client: TcpStream, server: u16) -> io::Result<()> {
+        self.connections.fetch_add(1, SeqCst);
         let server = TcpStream::connect(("127.0.0.1", server))?;
         [&client, &server].into_iter().try_for_each(|stream| stream.set_nodelay(true))?;
         let ends = Arc::new((self.clone(), client, server, AtomicUsize::new(usize::MAX)));

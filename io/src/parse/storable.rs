@@ -4,7 +4,7 @@ use bytes::Bytes;
 use feedrace_ops::{Buffer, ByteStrings, Element, Result};
 
 use super::stored::Stored;
-use crate::varint;
+use crate::varint::{self, CONTINUES};
 use crate::wire::{self, Field, malformed, tag};
 use feedrace_ops::memory::append_floats;
 
@@ -57,7 +57,6 @@ impl Decode for i64 {
     /// Takes no branch on the width up to eight bytes, which would be mispredicted.
     #[inline(always)]
     fn append_scalar(stored: Stored<'_>, out: &mut Buffer<Self>) -> bool {
-        const CONTINUES: u64 = 0x8080_8080_8080_8080;
         let Some((header, varint)) = stored.whole().and_then(<[u8]>::split_first_chunk) else {
             return false;
         };

@@ -23,12 +23,12 @@ mod cloud;
 mod reader;
 
 use std::io::Read;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use feedrace_ops::{Bytes, Error, Result};
 
 pub use cloud::{Object, configure};
-pub(crate) use cloud::{expand_urls, upload};
+pub(crate) use cloud::{check_writable, expand_urls, upload};
 pub use reader::Reader;
 
 /// Whether a path is a URL, of any scheme.
@@ -61,6 +61,15 @@ pub fn children(folder: impl AsRef<Path>) -> Result<Vec<String>> {
         if is_url(folder) { cloud::children(folder) } else { local().map_err(at(folder)) }?;
     names.sort();
     Ok(names)
+}
+
+/// The path of `name` in `folder`. A URL keeps its query, which may sign it, at the end.
+#[doc(hidden)]
+pub fn join(folder: &Path, name: &str) -> PathBuf {
+    let Some(url) = folder.to_str().filter(|url| is_url(url)) else { return folder.join(name) };
+    let query_start = url.find('?').filter(|_| url.starts_with("http"));
+    let (folder, query) = url.split_at(query_start.unwrap_or(url.len()));
+    format!("{}/{name}{query}", folder.trim_end_matches('/')).into()
 }
 
 pub(crate) fn at<E: Into<Error>>(path: &Path) -> impl FnOnce(E) -> Error {

@@ -49,6 +49,10 @@ pub(crate) fn upload(_: &Path, url: &Path, _: bool) -> Result<()> {
     refuse(url)
 }
 
+pub(crate) fn check_writable(url: &Path) -> Result<()> {
+    refuse(url)
+}
+
 pub(super) fn exists(url: &Path) -> Result<bool> {
     refuse(url)
 }

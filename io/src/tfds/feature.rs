@@ -132,6 +132,7 @@ impl Feature {
     }
 
     /// The spec of elements that have these features.
+    #[doc(hidden)]
     pub fn spec_of_all(features: &[Self]) -> ElementSpec {
         fn spec(features: &[Feature], depth: usize) -> ElementSpec {
             branches(features, depth).fold(ElementSpec::features(), |all, (name, branch)| {

@@ -19,6 +19,7 @@ impl Feature {
     }
 
     /// The spec of what [`decode_images`](Self::decode_images) makes of `encoded`.
+    #[doc(hidden)]
     pub fn decoded_spec(&self, encoded: &ElementSpec) -> ElementSpec {
         let (Content::Image { dtype, dims }, ElementSpec::Tensor(encoded)) =
             (&self.content, encoded)

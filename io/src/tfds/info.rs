@@ -1,7 +1,9 @@
 //! `dataset_info.json`.
 
+use std::fmt;
 use std::path::{Path, PathBuf};
 
+use feedrace_ops::credentials::shown;
 use feedrace_ops::{Bytes, Result, ensure, error};
 use serde::Deserialize;
 use serde_json::Value;
@@ -26,7 +28,7 @@ const MAX_EXAMPLES: u64 = 1 << 52;
 /// assert_eq!(info.len("train[:50%]")?, 5);
 /// # feedrace::Result::<()>::Ok(())
 /// ```
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Info {
     /// The folder that holds the metadata and the shards.
     pub folder: PathBuf,
@@ -88,11 +90,19 @@ struct StoredSplit {
     filepath_template: String,
 }
 
+impl fmt::Debug for Info {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut info = f.debug_struct("Info");
+        info.field("folder", &shown(&self.folder)).field("name", &self.name);
+        info.field("version", &self.version).field("splits", &self.splits).finish_non_exhaustive()
+    }
+}
+
 impl Info {
     /// Reads the `dataset_info.json` in `folder`.
     pub fn read(folder: impl Into<PathBuf>) -> Result<Self> {
         let folder = folder.into();
-        let path = folder.join(INFO_FILE);
+        let path = storage::join(&folder, INFO_FILE);
         Self::of(read_json(&path)?, folder).map_err(blame(&path))
     }
 
@@ -130,7 +140,7 @@ impl Info {
         &self,
         sample: impl FnOnce(&Path) -> Result<Vec<Bytes>>,
     ) -> Result<Vec<Feature>> {
-        let path = self.folder.join(FEATURES_FILE);
+        let path = storage::join(&self.folder, FEATURES_FILE);
         if storage::exists(&path)? {
             return json::features(&read_json(&path)?).map_err(blame(&path));
         }
@@ -152,7 +162,7 @@ impl Info {
     pub fn class_names(&self, feature: &Feature) -> Result<Vec<String>> {
         const MOST_UNNAMED: usize = 1 << 24;
         let stem: Vec<_> = feature.names().iter().map(|name| name.replace('/', ".")).collect();
-        let path = self.folder.join(format!("{}.labels.txt", stem.join("-")));
+        let path = storage::join(&self.folder, &format!("{}.labels.txt", stem.join("-")));
         if storage::exists(&path)? {
             let text = storage::read(&path)?;
             let text = String::from_utf8_lossy(&text);

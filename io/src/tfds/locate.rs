@@ -8,7 +8,7 @@ use serde::Deserialize;
 
 use super::info::INFO_FILE;
 use super::{blame, read_json};
-use crate::storage;
+use crate::storage::{self, join};
 
 /// Where TFDS keeps datasets: `$TFDS_DATA_DIR`, or else `~/tensorflow_datasets`.
 pub fn default_data_dir() -> PathBuf {
@@ -43,13 +43,15 @@ pub fn locate(folder: &Path, version: Option<&str>) -> Result<PathBuf> {
     );
     let folder = folder.parent().filter(|_| folder.ends_with(INFO_FILE)).unwrap_or(folder);
     // Looking first spares a listing, which not every server allows.
-    let exact = version.map_or_else(|| folder.into(), |version| folder.join(version));
-    if storage::exists(exact.join(INFO_FILE))? {
+    let exact = version.map_or_else(|| folder.into(), |version| join(folder, version));
+    if !version.is_some_and(|version| version.contains('*'))
+        && storage::exists(join(&exact, INFO_FILE))?
+    {
         return Ok(exact);
     }
     let (mut folder, mut names) = (folder.to_owned(), visible_children(folder)?);
     if !names.iter().any(|name| parse_version(name).is_some()) {
-        folder = folder.join(default_config(&folder, &names)?);
+        folder = join(&folder, &default_config(&folder, &names)?);
         names = visible_children(&folder)?;
     }
     latest(&folder, &names, pattern)
@@ -71,9 +73,9 @@ fn default_config(folder: &Path, names: &[String]) -> Result<String> {
     struct Defaults {
         default_config_name: String,
     }
-    let defaults = folder.join(".config").join("metadata.json");
+    let defaults = join(folder, ".config/metadata.json");
     match names {
-        [only] if storage::children(folder.join(only)).is_ok_and(|all| !all.is_empty()) => {
+        [only] if storage::children(join(folder, only)).is_ok_and(|all| !all.is_empty()) => {
             Ok(only.clone())
         }
         _ if storage::exists(&defaults)? => {
@@ -94,11 +96,11 @@ fn latest(folder: &Path, names: &[String], pattern: &str) -> Result<PathBuf> {
     };
     let mut versions: Vec<_> = names
         .iter()
-        .filter_map(|name| Some((parse_version(name).filter(matches)?, folder.join(name))))
+        .filter_map(|name| Some((parse_version(name).filter(matches)?, join(folder, name))))
         .collect();
     versions.sort();
     for (_, found) in versions.into_iter().rev() {
-        if storage::exists(found.join(INFO_FILE))? {
+        if storage::exists(join(&found, INFO_FILE))? {
             return Ok(found);
         }
     }

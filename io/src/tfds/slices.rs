@@ -1,14 +1,16 @@
 //! From a split such as `train[:90%]+test` to stretches of shards.
 
+use std::fmt;
 use std::ops::Range;
 use std::path::PathBuf;
 
+use feedrace_ops::credentials::shown;
 use feedrace_ops::{Result, ensure, error};
 
 use super::{Info, Split};
 
 /// Consecutive records of one shard.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq)]
 pub struct Stretch {
     /// The shard.
     pub path: PathBuf,
@@ -18,6 +20,12 @@ pub struct Stretch {
     pub shard_len: u64,
 }
 
+impl fmt::Debug for Stretch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "Stretch({:?}, {:?} of {})", shown(&self.path), self.records, self.shard_len)
+    }
+}
+
 impl Stretch {
     /// The number of records.
     pub fn record_count(&self) -> u64 {
@@ -25,6 +33,7 @@ impl Stretch {
     }
 
     /// The records at `places` when `stretches` are laid end to end.
+    #[doc(hidden)]
     pub fn cut(stretches: impl IntoIterator<Item = Self>, places: Range<u64>) -> Vec<Self> {
         let mut passed = 0;
         let cut = |stretch: Self| {
@@ -84,7 +93,7 @@ impl Info {
 
     fn shards(&self, split: &Split) -> impl Iterator<Item = Stretch> {
         split.shard_lengths.iter().enumerate().map(|(index, &shard_len)| {
-            let path = self.folder.join(split.shard_name(index));
+            let path = crate::storage::join(&self.folder, &split.shard_name(index));
             Stretch { path, records: 0..shard_len, shard_len }
         })
     }

@@ -29,6 +29,7 @@ pub enum Compression {
 
 impl Compression {
     /// How many leading bytes [`detect`](Self::detect) needs, where a file has as many.
+    #[doc(hidden)]
     pub const HEAD_LEN: usize = HEADER;
 
     /// Tells the compression from a file's first bytes.
@@ -53,6 +54,7 @@ impl Compression {
 
     /// As [`detect`](Self::detect), for text. That is never taken for zlib, whose first two bytes
     /// can be letters.
+    #[doc(hidden)]
     pub fn detect_in_text(head: &[u8]) -> Self {
         if Self::detect(head) == Self::Gzip { Self::Gzip } else { Self::None }
     }

@@ -40,6 +40,13 @@ impl Segment {
         let deflated = encoder.write_all(&plain).and_then(|()| encoder.flush_finish());
         Self { bytes: deflated.expect("a vector grows to fit"), plain_len, checksum }
     }
+
+    /// Its memory, empty, for the next.
+    pub(super) fn into_buffer(mut self) -> Vec<u8> {
+        self.bytes.clear();
+        self.bytes.shrink_to(4 * Self::GOOD_LEN);
+        self.bytes
+    }
 }
 
 /// Joins [`Segment`]s into one plain, gzip or zlib stream. It is handed the output each time.

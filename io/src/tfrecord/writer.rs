@@ -10,6 +10,7 @@ use prost::Message;
 use super::frame::{FOOTER, HEADER, MAX_RECORD_BYTES, checksum, header};
 use super::{Compression, Joiner, Segment, framer};
 use crate::Draft;
+use crate::draft::Appender;
 use crate::files::shard_paths;
 
 /// Appends a record of at most [`MAX_RECORD_BYTES`] to `out`, with its length and checksums.
@@ -69,10 +70,18 @@ impl WriteOptions {
 
     /// Starts one file.
     pub fn create(&self, path: impl AsRef<Path>) -> Result<RecordWriter> {
-        let path = path.as_ref();
+        self.create_with(path.as_ref(), |_, file| file)
+    }
+
+    fn create_with<W: Write>(
+        &self,
+        path: &Path,
+        output: fn(&Draft, File) -> W,
+    ) -> Result<RecordWriter<W>> {
         let (draft, file) = Draft::create(path, self.overwrite)?;
         let compression = self.compression.unwrap_or_else(|| Compression::of_path(path));
-        Ok(RecordWriter { draft: Some(draft), ..RecordWriter::new(file, compression) })
+        let writer = RecordWriter::new(output(&draft, file), compression);
+        Ok(RecordWriter { draft: Some(draft), ..writer })
     }
 
     /// Starts the shards of a pattern, as [`ShardedWriter::create`] describes.
@@ -82,7 +91,9 @@ impl WriteOptions {
             error!(InvalidArgument, "expected a name with a shard count, such as train@8.tfrecord")
                 .in_file(pattern.display())
         })?;
-        let shards = paths.map(|path| self.create(path)).collect::<Result<_>>()?;
+        // There may be more shards than the process may have open files.
+        let create = |path: PathBuf| self.create_with(&path, |draft, _| Appender::to(draft));
+        let shards = paths.map(create).collect::<Result<_>>()?;
         Ok(ShardedWriter { shards, next: 0 })
     }
 }
@@ -166,6 +177,7 @@ impl<W: Write> RecordWriter<W> {
         let segment = Segment::new(std::mem::take(&mut self.frames), self.joiner.compression());
         let written = self.joiner.append(&segment, &mut self.output);
         self.failure = written.err().map(|error| locate(error, &self.draft));
+        self.frames = segment.into_buffer();
     }
 
     fn complete(mut self) -> Result<Option<Draft>> {
@@ -205,7 +217,7 @@ fn locate(error: impl Into<Error>, draft: &Option<Draft>) -> Error {
 #[derive(Debug)]
 #[must_use = "nothing is kept until `finish` is called"]
 pub struct ShardedWriter {
-    shards: Vec<RecordWriter>,
+    shards: Vec<RecordWriter<Appender>>,
     next: usize,
 }
 
@@ -236,7 +248,7 @@ impl ShardedWriter {
         Ok(paths)
     }
 
-    fn next_shard(&mut self) -> &mut RecordWriter {
+    fn next_shard(&mut self) -> &mut RecordWriter<Appender> {
         let shard = self.next;
         self.next = (shard + 1) % self.shards.len();
         &mut self.shards[shard]

@@ -8,7 +8,7 @@ mod portable;
 
 use std::sync::LazyLock;
 
-pub(crate) use portable::fold;
+pub(crate) use portable::{CONTINUES, fold};
 
 /// Appends all varints of a run, or returns `None` if one is unfinished or over ten bytes.
 type Kernel = fn(&[u8], &mut Vec<i64>) -> Option<()>;

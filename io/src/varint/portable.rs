@@ -3,7 +3,7 @@
 use crate::wire;
 
 /// The bit of each byte that says that its varint goes on.
-const CONTINUES: u64 = 0x8080_8080_8080_8080;
+pub(crate) const CONTINUES: u64 = 0x8080_8080_8080_8080;
 
 /// Joins the 7-bit groups of a varint of up to eight bytes, the rest of `word` being zero.
 #[inline(always)]

@@ -2,7 +2,7 @@
 
 mod block_on;
 mod per_process;
-mod runtime;
+pub(crate) mod runtime;
 
 pub use block_on::block_on;
 pub use per_process::PerProcess;

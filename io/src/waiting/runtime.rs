@@ -12,9 +12,13 @@ use super::per_process::PerProcess;
 /// The runtime for storage, and for consumers that have none. It starts only when it is needed.
 pub fn background_runtime() -> Result<Handle> {
     static RUNTIME: PerProcess<Runtime> = PerProcess::new();
-    let build =
-        || Ok(Builder::new_multi_thread().thread_name("feedrace-async").enable_all().build()?);
-    RUNTIME.get(build, |runtime| runtime.handle().clone())
+    runtime_in(&RUNTIME, "feedrace-async")
+}
+
+/// The runtime in `slot`, which is started on first use.
+pub(crate) fn runtime_in(slot: &PerProcess<Runtime>, name: &str) -> Result<Handle> {
+    let build = || Ok(Builder::new_multi_thread().thread_name(name).enable_all().build()?);
+    slot.get(build, |runtime| runtime.handle().clone())
 }
 
 /// A tokio task that is aborted when dropped, and whose panic is an error.

@@ -200,6 +200,7 @@ impl Padding {
     }
 
     /// As [`stack`](Self::stack), for tensors of one dtype and any layout. The batch is dense.
+    #[doc(hidden)]
     pub fn stack_tensors(&self, items: &[&Tensor]) -> Result<Tensor> {
         with_typed!(first(items)?, like => self.stack_like(like, items))
     }
@@ -221,6 +222,7 @@ impl Padding {
     }
 
     /// As [`stack_tensors`](Self::stack_tensors), for each tensor of features with the same names.
+    #[doc(hidden)]
     pub fn stack_features(&self, items: &[&Features]) -> Result<Features> {
         let like = first(items)?;
         self.check_parts(|name| like.get(name).is_some())?;

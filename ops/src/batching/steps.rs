@@ -156,6 +156,19 @@ impl Steps {
         }
     }
 
+    /// Whether each row of the steps is itself a sequence, as in a batch of episodes.
+    #[doc(hidden)]
+    pub fn are_nested_in(&self, episode: &ElementSpec) -> bool {
+        fn is_nested(spec: &ElementSpec) -> bool {
+            match spec {
+                ElementSpec::Features(members) => members.values().all(is_nested),
+                ElementSpec::Tensor(rows) => matches!(rows.shape.dims(), Some([_, None, ..])),
+                _ => false,
+            }
+        }
+        episode.get(&self.group).is_some_and(is_nested)
+    }
+
     /// Readies an episode for [`step`](Self::step).
     #[doc(hidden)]
     pub fn prepare(&self, mut rest: Features) -> Result<Episode> {

@@ -6,6 +6,7 @@ mod spare;
 
 use std::fmt;
 use std::ops::{Deref, DerefMut, Range};
+use std::time::Instant;
 
 pub(crate) use self::depot::Depot;
 pub(crate) use self::shelf::Shelf;
@@ -51,6 +52,7 @@ impl<T: Number> Buffer<T> {
     }
 
     /// A buffer of `len` values left over from an earlier use, for the caller to overwrite.
+    #[doc(hidden)]
     pub fn stale(len: usize) -> Self {
         let mut buffer = Self::recycled(len);
         buffer.resize(len, T::default());
@@ -90,7 +92,9 @@ impl<T: Number> Drop for Buffer<T> {
         match allocated(&vec) {
             0 => {}
             1..SMALLEST_SHARED_BYTES => _ = T::with_spare(|spare| spare.put(vec)),
-            bytes if bytes <= MOST_IDLE_BYTES / 2 => T::shelf().put(vec, self.filler),
+            bytes if bytes <= MOST_IDLE_BYTES / 2 => {
+                T::shelf().put(vec, self.filler, Instant::now())
+            }
             _ => {}
         }
     }

@@ -5,22 +5,17 @@ use crate::Number;
 /// One channel of a decoded pixel: `u8` or `u16`. Both span the range from black to white.
 ///
 /// ```
-/// use feedrace::image::Sample;
+/// use feedrace::image::{Decoder, encode_png};
+/// use feedrace::prelude::*;
 ///
-/// assert_eq!((u8::WHITE, u16::WHITE), (255, 65_535));
+/// let white = encode_png(&Dense::<u8>::new([1, 1, 1], [255])?)?;
+/// assert_eq!(Decoder::new().decode::<u16>(&white)?.as_slice(), [65_535]);
+/// # Result::<()>::Ok(())
 /// ```
-pub trait Sample: Number + Into<f32> + private::Sealed {
-    /// The brightest value.
-    const WHITE: Self;
-}
+pub trait Sample: Number + Into<f32> + private::Sealed {}
 
-impl Sample for u8 {
-    const WHITE: Self = Self::MAX;
-}
-
-impl Sample for u16 {
-    const WHITE: Self = Self::MAX;
-}
+impl Sample for u8 {}
+impl Sample for u16 {}
 
 mod private {
     pub trait Sealed: Sized {

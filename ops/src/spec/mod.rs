@@ -190,6 +190,7 @@ impl ElementSpec {
 
     /// As [`batched`](Self::batched), where dense tensors that may differ in shape become ragged.
     #[must_use]
+    #[doc(hidden)]
     pub fn ragged_batched(&self, size: Option<usize>) -> Self {
         self.map_tensors(&|tensor| match (tensor.layout, tensor.varying_rank()) {
             (Layout::Dense, None) => Self::Unknown,
@@ -216,6 +217,7 @@ impl ElementSpec {
 
     /// The spec of batches that are joined from the rows of these, `size` each if that is known.
     #[must_use]
+    #[doc(hidden)]
     pub fn rebatched(&self, size: Option<usize>) -> Self {
         self.map_tensors(&|tensor| {
             let shape = Shape::from_iter([size]).concatenate(&tensor.shape.of_row());

@@ -270,7 +270,8 @@ fn fill<T: Element>(shape: Dims, mut values: T::Values) -> Result<Tensor> {
         let last = values.len().checked_sub(1).map(|at| T::from_item(values.at(at)));
         let last = last.unwrap_or_default();
         // A few bytes can ask for a long string to be repeated without end.
-        element_count(&[missing, size_of_val(last.item())])
+        let offset = if T::DTYPE == DType::Bytes { size_of::<u64>() } else { 0 };
+        element_count(&[missing, size_of_val(last.item()) + offset])
             .map_err(|_| error!(Limit, "repeating a value to fill {shape:?} takes over 2 GiB"))?;
         values.push_repeated(last.item(), missing);
     }

@@ -119,6 +119,11 @@ impl<T: Send + 'static, W: Work<T>> Parallel<T, W> {
                 self.set_queued(self.queued + job.len);
                 self.queue.push_back(Piece::Waiting(job));
             }
+            // What an overrun hands back goes before jobs that are still running.
+            let is_running = |piece: &&Piece<_, _>| matches!(piece, Piece::Running(_));
+            if self.is_limited && self.queue.iter().filter(is_running).count() >= self.depth {
+                break;
+            }
             if let Piece::Waiting(waiting) = &mut self.queue[place] {
                 let job = waiting.take_front(job_len);
                 if waiting.len == 0 {

@@ -1,12 +1,14 @@
 //! `even`.
 
-use std::sync::{Arc, OnceLock};
+use std::collections::BTreeMap;
+use std::sync::{Arc, Mutex};
 use std::task::{Context, Poll, ready};
 
 use feedrace_ops::{Notice, Result, ensure, error};
 
 use super::Rank;
 use super::census::{Base, Census, Counting};
+use crate::exec::lock;
 use crate::stage::{
     Chunk, Cursor, Input, Origin, Pass, Plan, Polled, Position, at_most, end, give, unbounded,
 };
@@ -65,15 +67,18 @@ impl<T: Send + 'static> Dataset<T> {
 enum Steps {
     Fixed(u64),
     /// The census is taken by the first pass.
-    Counted(Base, Arc<OnceLock<Arc<Census>>>),
+    Counted(Base, Censuses),
 }
+
+/// By the number of ranks, since a count stops once it is enough for that many.
+type Censuses = Arc<Mutex<BTreeMap<u64, Arc<Census>>>>;
 
 impl Steps {
     fn known(&self, rank: Rank) -> Option<u64> {
         match self {
             Self::Fixed(steps) => Some(*steps),
             Self::Counted(base, census) => {
-                let len = base.known_len().or_else(|| Some(census.get()?.len))?;
+                let len = base.known_len().or_else(|| Some(lock(census).get(&rank.count)?.len))?;
                 Some(base.longest_share(len, rank.count))
             }
         }
@@ -124,7 +129,8 @@ impl<T: Send + 'static> Evening<T> {
         if let (None, Steps::Counted(base, census)) = (self.steps.known(self.rank), &self.steps) {
             let begin = || Counting::new(base, self.rank.count, &self.pass);
             let counting = self.counting.get_or_insert_with(begin);
-            _ = census.set(Arc::new(ready!(counting.poll(cx))?));
+            let counted = ready!(counting.poll(cx))?;
+            lock(census).entry(self.rank.count).or_insert(counted.into());
         }
         self.counting = None;
         Poll::Ready(Ok(self.steps.known(self.rank).unwrap_or_default()))
@@ -134,7 +140,7 @@ impl<T: Send + 'static> Evening<T> {
         let pass = self.pass.changing_share(|share| {
             share.rank = self.rank.turned(self.shift);
             if let Steps::Counted(_, census) = &self.steps {
-                share.census = census.get().cloned();
+                share.census = lock(census).get(&self.rank.count).cloned();
             }
         });
         self.dataset.open(&if self.round == 0 { pass } else { pass.nested(self.round, 1) }, start)

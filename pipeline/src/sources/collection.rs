@@ -7,6 +7,7 @@ use std::task::Context;
 use feedrace_ops::Result;
 
 use super::seek;
+use crate::exec::catch;
 use crate::stage::{Chunk, Cursor, Origin, Pass, Place, Plan, Polled, Position, end, give, weigh};
 use crate::{Cardinality, Dataset};
 
@@ -80,6 +81,6 @@ impl<T: Clone + Send + Sync + 'static> Cursor<T> for Cloning<T> {
 #[inline]
 fn push_clones<T: Clone>(chunk: &mut Chunk<T>, elements: &[T], indices: Range<usize>) {
     for index in indices {
-        chunk.push(Ok(elements[index].clone()), Origin(Place::Item(index as u64)));
+        chunk.push(catch(|| Ok(elements[index].clone())), Origin(Place::Item(index as u64)));
     }
 }

@@ -84,7 +84,8 @@ impl Cursor<PathBuf> for Lister {
         let Some(listing) = self.listing.clone() else { return end() };
         let entries = ready!(self.poll_entries(cx, &listing))?;
         self.listing = None;
-        let (Summary { fingerprint, .. }, pipe) = listing.survey(&entries);
+        let (Summary { fingerprint, .. }, pipe) =
+            listing.survey(&entries, |entry, size| self.pass.note_listed(entry, size));
         // Saying so now keeps the refusal from depending on how far the pass has read ahead.
         pipe.iter().for_each(|pipe| self.pass.refuse_checkpoints(pipe));
         if self.expected.is_some_and(|expected| expected != fingerprint) {
@@ -92,7 +93,6 @@ impl Cursor<PathBuf> for Lister {
                 "the checkpoint does not fit: the names or sizes of the files have changed";
             return Poll::Ready(Err(error!(Checkpoint, "{changed}")));
         }
-        entries.iter().flatten().for_each(|entry| self.pass.note_object(entry));
         let paths = entries.into_iter().map(|entry| Ok(entry?.path));
         give(Chunk::from_iter(paths).starting_at(Position::anchored([fingerprint], [])))
     }

@@ -10,11 +10,12 @@ use feedrace_ops::{Result, ensure, without_credentials};
 use serde::{Deserialize, Serialize};
 
 use super::reading::BYTES_AHEAD;
-use crate::exec::lock;
+use crate::exec::{lock, open_files_limit};
 use crate::random::fingerprint;
 use crate::stage::unresumable;
 
-const MOST_OBJECTS_AHEAD: u64 = 64;
+const MOST_OBJECTS_AHEAD: usize = 128;
+const MOST_LARGE_OBJECTS_AHEAD: usize = 16;
 
 /// A summary, and the name of a pipe if there is one.
 type Survey = (Summary, Option<String>);
@@ -55,27 +56,46 @@ impl Listing {
     }
 
     /// How many of its objects to open before their turn, so that their latency is hidden.
-    pub(crate) fn objects_ahead(&self) -> usize {
-        let Some(entries) = self.complete.get() else { return 0 };
-        let sample = entries.iter().take(MOST_OBJECTS_AHEAD as usize);
+    /// The `width` that are read side by side tend to end together.
+    pub(crate) fn objects_ahead(&self, width: usize) -> usize {
+        let sample = self.complete.get().into_iter().flatten().take(MOST_OBJECTS_AHEAD);
         let (count, bytes) = sample
             .filter_map(|entry| entry.object.as_ref())
             .fold((0, 1), |(count, bytes), object| (count + 1, bytes + object.size()));
-        (BYTES_AHEAD * count / bytes).min(MOST_OBJECTS_AHEAD) as usize
+        if count == 0 {
+            return 0;
+        }
+        let by_bytes = (BYTES_AHEAD * count).div_ceil(bytes) as usize;
+        // Each takes a socket.
+        let most = MOST_OBJECTS_AHEAD.min(open_files_limit() / 4);
+        by_bytes.max(width.min(MOST_LARGE_OBJECTS_AHEAD)).min(most)
     }
 
-    /// Looks at each of its `entries`.
-    pub(super) fn survey(&self, entries: &[Result<Entry>]) -> Survey {
+    /// Looks at each of its `entries`, and tells `note` its size if it has one.
+    pub(super) fn survey(
+        &self,
+        entries: &[Result<Entry>],
+        note: impl Fn(&Entry, Option<u64>),
+    ) -> Survey {
         let sizes: Vec<_> =
-            entries.iter().flatten().map(|entry| (entry.path.as_path(), Size::of(entry))).collect();
-        let pipe =
-            sizes.iter().find(|(_, size)| *size == Size::Pipe).map(|(path, _)| format!("{path:?}"));
-        lock(&self.last_survey).insert((Summary::of(sizes.into_iter()), pipe)).clone()
+            entries.iter().flatten().map(|entry| (entry, Size::of(entry))).collect();
+        sizes.iter().for_each(|(entry, size)| note(entry, size.bytes()));
+        let sizes = sizes.iter().map(|(entry, size)| (entry.path.as_path(), *size));
+        let pipe = sizes
+            .clone()
+            .find(|(_, size)| *size == Size::Pipe)
+            .map(|(path, _)| format!("{path:?}"));
+        lock(&self.last_survey).insert((Summary::of(sizes), pipe)).clone()
+    }
+
+    /// How many files it has, once all have been found.
+    pub(crate) fn len(&self) -> Option<usize> {
+        self.complete.get().map(Vec::len)
     }
 
     /// The files as they are now, unless one cannot be read again.
     pub(crate) fn summary(&self) -> Result<Summary> {
-        resumable(self.survey(&self.entries()))
+        resumable(self.survey(&self.entries(), |_, _| {}))
     }
 
     /// The files as the last pass found them. That takes no time, however many they are.

@@ -8,7 +8,7 @@ use std::time::Instant;
 use feedrace_ops::{Error, Result};
 
 use super::{Chunk, Cursor, Origin, Polled, Position};
-use crate::exec::Defer;
+use crate::exec::{Defer, catch};
 use crate::profile::Meter;
 
 /// After this many chunks in a row, other tasks get a turn, and a dropped stream is noticed.
@@ -97,7 +97,9 @@ impl<T> Input<T> {
                 cx.waker().wake_by_ref();
                 return Poll::Pending;
             }
-            match ready!(cursor.poll_chunk(cx, want)) {
+            // Caught here, a panic comes after all that the stage has given.
+            let polled = catch(|| Ok(cursor.poll_chunk(cx, want)));
+            match ready!(polled.unwrap_or_else(|panic| Poll::Ready(Err(panic)))) {
                 Ok(Some(chunk)) => self.accept(chunk),
                 Ok(None) if self.to_discard > 0 => self.state = State::Failed(Position::misfit()),
                 Ok(None) => self.state = State::Ended,

@@ -25,9 +25,10 @@ pub(crate) use sequential::{InOrder, Sequential, at_most};
 pub(crate) use weight::weigh;
 
 use crate::exec::Defer;
+#[doc(hidden)]
 pub use crate::exec::Jobs;
 use crate::stages::Skipping;
-use crate::{Batchable, Batching};
+use crate::{Batchable, Batching, Dataset};
 
 /// The next chunk, which may be empty; `None` at the end; or an error that ends the pass.
 pub type Polled<T> = Poll<Result<Option<Chunk<T>>>>;
@@ -51,6 +52,12 @@ pub trait Plan<T>: Send + Sync + 'static {
     #[doc(hidden)]
     fn append_pass(&self, _chunk: &mut Chunk<T>) -> bool {
         false
+    }
+
+    /// The datasets that it gives one after another, if it does nothing else.
+    #[doc(hidden)]
+    fn parts(&self) -> Option<&[Dataset<T>]> {
+        None
     }
 
     /// As [`batched`](Self::batched), with `ignore_errors` before the `batch`.

@@ -40,6 +40,8 @@ struct Shared {
     sources: Mutex<Sources>,
     /// Those that a listing has found, so that the sources of an interleave need not ask again.
     objects: Mutex<HashMap<PathBuf, Object>>,
+    /// What each local file measured when it was first listed.
+    sizes: Mutex<HashMap<PathBuf, u64>>,
     unresumable: OnceLock<String>,
     /// Set by the consumer itself, since every worker may be in a loop that waits for it.
     is_dropped: Arc<AtomicBool>,
@@ -59,6 +61,7 @@ impl Pass {
             runtime,
             sources: Mutex::default(),
             objects: Mutex::default(),
+            sizes: Mutex::default(),
             unresumable: OnceLock::new(),
             is_dropped: Arc::default(),
         };
@@ -152,10 +155,19 @@ impl Pass {
         lock(&self.shared.objects).get(url).cloned()
     }
 
-    pub(crate) fn note_object(&self, Entry { path, object }: &Entry) {
-        if let Some(object) = object {
-            lock(&self.shared.objects).insert(path.clone(), object.clone());
+    pub(crate) fn note_listed(&self, Entry { path, object }: &Entry, size: Option<u64>) {
+        match (object, size) {
+            (Some(object), _) => {
+                _ = lock(&self.shared.objects).insert(path.clone(), object.clone())
+            }
+            (None, Some(size)) => _ = lock(&self.shared.sizes).entry(path.clone()).or_insert(size),
+            (None, None) => {}
         }
+    }
+
+    /// The size that a file was listed with. It is forgotten, so that a later round may find another.
+    pub(crate) fn take_listed_size(&self, path: &Path) -> Option<u64> {
+        lock(&self.shared.sizes).remove(path)
     }
 
     pub(crate) fn width(&self) -> usize {

@@ -101,6 +101,12 @@ impl Position {
         std::mem::take(&mut self.skip)
     }
 
+    /// How many anchors lie within each other.
+    pub(crate) fn depth(&self) -> usize {
+        let inputs = self.anchor().map(|(_, inputs)| inputs.iter().map(Self::depth));
+        inputs.map_or(0, |depths| 1 + depths.max().unwrap_or(0))
+    }
+
     /// The error for a position that this pipeline cannot have been at.
     pub(crate) fn misfit() -> Error {
         error!(Checkpoint, "the checkpoint does not fit: the pipeline or its data have changed")

@@ -1,11 +1,12 @@
 //! `concatenate`.
 
+use std::sync::Arc;
 use std::task::{Context, ready};
 
 use feedrace_ops::Result;
 
 use crate::Dataset;
-use crate::stage::{Chunk, Cursor, Input, Pass, Plan, Polled, Position, end, give};
+use crate::stage::{Chunk, Cursor, Input, Pass, Plan, Polled, Position, at_most, end, give};
 
 impl<T: Send + 'static> Dataset<T> {
     /// Gives the elements of `other` after these.
@@ -21,7 +22,9 @@ impl<T: Send + 'static> Dataset<T> {
         let cardinality = self.cardinality().plus(other.cardinality());
         let element = self.outline.element().common(other.outline.element());
         let label = format!("concatenate({})", other.description());
-        self.stage(label, |first| Concatenate([first, other.clone()]))
+        // A chain of many stays flat, and so do its checkpoints.
+        let parts = |first: Self| first.plan.parts().map_or_else(|| vec![first.clone()], Vec::from);
+        self.stage(label, |first| Concatenate([parts(first), vec![other.clone()]].concat().into()))
             .joining(&other)
             .divisible()
             .having(cardinality)
@@ -29,33 +32,37 @@ impl<T: Send + 'static> Dataset<T> {
     }
 }
 
-struct Concatenate<T>([Dataset<T>; 2]);
+struct Concatenate<T>(Arc<[Dataset<T>]>);
 
 impl<T: Send + 'static> Plan<T> for Concatenate<T> {
     fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<T>>> {
-        let ([is_second], [start]) = start.anchor_or([0])?;
-        let which = usize::from(is_second != 0);
-        Ok(Box::new(Concatenating {
-            input: self.0[which].open(&pass.branch(which), start),
-            second: (which == 0).then(|| (self.0[1].clone(), pass.branch(1))),
-        }))
+        let ([index], [start]) = start.anchor_or([0])?;
+        let (parts, index) = (self.0.clone(), at_most(index));
+        let input = parts.get(index).ok_or_else(Position::misfit)?.open(&pass.branch(index), start);
+        Ok(Box::new(Concatenating { input, parts, index, pass: pass.clone() }))
+    }
+
+    fn parts(&self) -> Option<&[Dataset<T>]> {
+        Some(&self.0)
     }
 }
 
 struct Concatenating<T> {
     input: Input<T>,
-    /// Until it is opened.
-    second: Option<(Dataset<T>, Pass)>,
+    parts: Arc<[Dataset<T>]>,
+    index: usize,
+    pass: Pass,
 }
 
 impl<T: Send + 'static> Cursor<T> for Concatenating<T> {
     fn poll_chunk(&mut self, cx: &mut Context<'_>, want: usize) -> Polled<T> {
         if ready!(self.input.poll_ready(cx, want))? {
-            let start = Position::anchored([self.second.is_none().into()], [self.input.position()]);
+            let start = Position::anchored([self.index as u64], [self.input.position()]);
             return give(self.input.take(usize::MAX).starting_at(start));
         }
-        let Some((second, pass)) = self.second.take() else { return end() };
-        self.input = second.open(&pass, Position::default());
+        let Some(next) = self.parts.get(self.index + 1) else { return end() };
+        self.index += 1;
+        self.input = next.open(&self.pass.branch(self.index), Position::default());
         give(Chunk::new())
     }
 }

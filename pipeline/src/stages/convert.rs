@@ -7,6 +7,7 @@ use std::task::{Context, ready};
 use feedrace_ops::{ElementSpec, Result};
 
 use crate::Dataset;
+use crate::exec::catch;
 use crate::stage::{Cursor, Input, Pass, Plan, Polled, Position, end, give};
 
 impl<T: Send + 'static> Dataset<T> {
@@ -22,6 +23,7 @@ impl<T: Send + 'static> Dataset<T> {
     /// assert_eq!(bytes.iter().collect::<Result<Vec<_>>>()?, [0, 1, 2]);
     /// # Result::<()>::Ok(())
     /// ```
+    #[doc(hidden)]
     pub fn convert<U: Send + 'static>(
         self,
         spec: ElementSpec,
@@ -53,6 +55,10 @@ impl<T: Send, U, F: Fn(T) -> Result<U> + Send + Sync> Cursor<U> for Convert<(Inp
         if !ready!(input.poll_ready(cx, want))? {
             return end();
         }
-        give(input.take_marked(usize::MAX).try_map(pass, &*self.function))
+        give(
+            input
+                .take_marked(usize::MAX)
+                .try_map(pass, |element| catch(|| (self.function)(element))),
+        )
     }
 }

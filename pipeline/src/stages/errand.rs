@@ -1,7 +1,7 @@
 //! What the workers of an [`offload`](crate::Dataset::offload) are given.
 
 use std::sync::mpsc::Receiver;
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 use std::time::{Duration, Instant};
 use std::{fmt, vec};
 
@@ -19,6 +19,25 @@ pub struct Errands<T, U>(Arc<Mutex<Receiver<Errand<T, U>>>>);
 impl<T, U> Errands<T, U> {
     pub(super) fn new(receiver: Receiver<Errand<T, U>>) -> Self {
         Self(Arc::new(Mutex::new(receiver)))
+    }
+}
+
+/// The errands, as the stage holds them once a worker does. If all workers die, the errands go
+/// with them, and so nobody waits for a reply.
+pub(super) enum Board<T, U> {
+    Unstaffed(Errands<T, U>),
+    Staffed(Weak<Mutex<Receiver<Errand<T, U>>>>),
+}
+
+impl<T, U> Board<T, U> {
+    /// The errands for one more worker, unless all earlier ones have died.
+    pub(super) fn share(&mut self) -> Option<Errands<T, U>> {
+        let errands = match self {
+            Self::Unstaffed(errands) => errands.clone(),
+            Self::Staffed(errands) => Errands(errands.upgrade()?),
+        };
+        *self = Self::Staffed(Arc::downgrade(&errands.0));
+        Some(errands)
     }
 }
 

@@ -21,6 +21,10 @@ use crate::{Amount, Dataset};
 /// The same on every machine, because it decides the order.
 const AUTO_WIDTH: usize = 8;
 const MAX_WIDTH: usize = 1 << 16;
+/// An endless list of files ends once it has given nothing for this many rounds, and for at least
+/// `FEWEST_BARREN` files. A shuffle hides one file for that long once in 10¹⁴ times.
+const BARREN_ROUNDS: usize = 32;
+const FEWEST_BARREN: usize = 1000;
 
 impl<T: Send + 'static> Dataset<T> {
     /// Makes a dataset of each element, and takes one element from each of `width` in turn.
@@ -122,6 +126,7 @@ impl<U: Send + 'static> Plan<U> for Interleave<U> {
             placed: saved.placed,
             to_reopen: saved.open,
             unanchored: usize::MAX,
+            barren: outline.whole.is_endless.then_some(0),
         }))
     }
 }
@@ -195,6 +200,8 @@ struct Interleaving<U> {
     to_reopen: VecDeque<(usize, u64, Position)>,
     /// The elements given since the last anchor, if there was one.
     unanchored: usize,
+    /// For an endless input, the datasets that have ended since the last element.
+    barren: Option<usize>,
 }
 
 impl<U: Send + 'static> Interleaving<U> {
@@ -251,7 +258,8 @@ impl<U: Send + 'static> Interleaving<U> {
     fn poll_open_upcoming(&mut self, cx: &mut Context<'_>, want: usize) -> Poll<Result<()>> {
         let free = self.slots.len() - self.open;
         let mut input = Poll::Pending;
-        let objects_ahead = self.files.as_ref().map_or(0, |files| files.objects_ahead());
+        let objects_ahead =
+            self.files.as_ref().map_or(0, |files| files.objects_ahead(self.slots.len()));
         let ahead = self.pass.depth().div_ceil(2).max(objects_ahead);
         while input.is_pending() && self.upcoming.len() < free + ahead {
             match self.poll_pull(cx, want) {
@@ -293,6 +301,14 @@ impl<U: Send + 'static> Interleaving<U> {
         self.turn = if self.turn + 1 == self.slots.len() { 0 } else { self.turn + 1 };
     }
 
+    /// Counts a dataset that has ended, as all do at once on a rank whose share is empty.
+    fn has_given_up(&mut self) -> bool {
+        let files = self.files.as_ref().and_then(|files| files.len());
+        let (Some(barren), Some(files)) = (&mut self.barren, files) else { return false };
+        *barren += 1;
+        *barren > FEWEST_BARREN.max(BARREN_ROUNDS * files) + self.slots.len()
+    }
+
     /// Takes turns until `chunk` is full. Gives `false` at the end of all datasets.
     fn poll_fill(
         &mut self,
@@ -322,6 +338,9 @@ impl<U: Send + 'static> Interleaving<U> {
                 self.slots[self.turn] = None;
                 self.open -= 1;
                 self.end_turn();
+                if chunk.is_empty() && self.has_given_up() {
+                    return Poll::Ready(Ok(false));
+                }
             } else if let Some(next) = self.upcoming.pop_front() {
                 self.placed += 1;
                 self.place(self.turn, next)
@@ -357,6 +376,7 @@ impl<U: Send + 'static> Cursor<U> for Interleaving<U> {
         if !chunk.is_empty() {
             self.unanchored = chunk.len() + if anchor.is_some() { 0 } else { self.unanchored };
             chunk.start = anchor;
+            self.barren = self.barren.map(|_| 0);
         }
         give_filled(chunk, filled)
     }

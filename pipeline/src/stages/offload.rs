@@ -11,7 +11,7 @@ use std::time::Duration;
 use feedrace_ops::{Result, error};
 use futures_channel::oneshot;
 
-use super::errand::{Done, Errand, Errands};
+use super::errand::{Board, Done, Errand, Errands};
 use crate::amount::positive;
 use crate::exec::Claim;
 use crate::stage::{Chunk, Cursor, Input, Pass, Plan, Polled, Position, end, give};
@@ -46,6 +46,7 @@ impl<T: Send + 'static> Dataset<T> {
     /// assert_eq!(squares.iter().collect::<Result<Vec<_>>>()?, [1, 4, 9]);
     /// # Result::<()>::Ok(())
     /// ```
+    #[doc(hidden)]
     pub fn offload<U: Send + 'static>(
         self,
         name: &str,
@@ -78,7 +79,7 @@ impl<T: Send + 'static, U: Send + 'static> Plan<U> for Offload<T, U> {
             terms: self.terms.clone(),
             pass: pass.clone(),
             sender,
-            errands: Errands::new(errands),
+            errands: Board::Unstaffed(Errands::new(errands)),
             hired: 0,
             gathered: Chunk::new(),
             running: VecDeque::new(),
@@ -95,7 +96,7 @@ struct Offloading<T, U> {
     terms: Arc<Terms<T, U>>,
     pass: Pass,
     sender: Sender<Errand<T, U>>,
-    errands: Errands<T, U>,
+    errands: Board<T, U>,
     hired: usize,
     /// The elements of the next errand.
     gathered: Chunk<T>,
@@ -142,7 +143,7 @@ impl<T, U> Offloading<T, U> {
             self.start();
             if self.hired < workers.min(self.running.len()) {
                 self.hired += 1;
-                (self.terms.hire)(self.errands.clone());
+                self.errands.share().into_iter().for_each(&self.terms.hire);
             }
         }
     }
@@ -166,7 +167,7 @@ impl<T, U> Offloading<T, U> {
         let mut elements = Vec::with_capacity(self.gathered.len());
         let places = take(&mut self.gathered).map(|element| elements.push(element));
         let (errand, reply) = Errand::new(elements);
-        // This cursor holds the other end too.
+        // With no worker left, the reply tells.
         _ = self.sender.send(errand);
         self.running.push_back(Running { places, reply });
     }

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use feedrace_ops::{Episode, Features, Result, Steps};
+use feedrace_ops::{Episode, Features, Result, Steps, error};
 
 use super::Map;
 use super::unbatch::Measured;
 use crate::Dataset;
+use crate::outline::kind_of;
 use crate::stage::{Cursor, Pass, Plan, Position};
 
 impl Dataset<Features> {
@@ -30,6 +31,14 @@ impl Dataset<Features> {
     pub fn steps(self, steps: Steps) -> Self {
         let (label, element) =
             (format!("steps({steps})"), steps.element_spec(self.outline.element()));
+        let last = self.outline.labels_backwards().find(|label| kind_of(label).ends_with("batch"));
+        let is_batched = last.is_some_and(|label| label != "unbatch");
+        let element = match is_batched && steps.are_nested_in(self.outline.element()) {
+            true => {
+                Err(error!(InvalidArgument, "these are batches of episodes; batch after `steps`"))
+            }
+            false => element,
+        };
         let preparing = steps.clone();
         let prepare = move |episode| {
             let rows = preparing.prepare(episode)?;

@@ -33,6 +33,7 @@ impl<T: Send + 'static> Dataset<Option<T>> {
     /// assert_eq!(digits.until_none("digits").iter().collect::<Result<Vec<_>>>()?, [1, 2]);
     /// # Result::<()>::Ok(())
     /// ```
+    #[doc(hidden)]
     pub fn until_none(self, label: &str) -> Dataset<T> {
         self.stage(label, |input| InOrder::new(input, UntilNone)).ending()
     }

@@ -8,6 +8,7 @@ use foldhash::HashSet;
 
 use super::map::Map;
 use crate::Dataset;
+use crate::exec::catch;
 use crate::stage::{Chunk, Cursor, Input, Pass, Plan, Polled, Position, end, give, unbounded};
 
 impl<T: Send + 'static> Dataset<T> {
@@ -68,7 +69,8 @@ impl<K: Eq + Hash + Send, T: Send> Cursor<T> for Sifting<K, T> {
         }
         let mut fresh = Chunk::new().weighing(self.input.buffer().weight);
         while let Some((keyed, origin)) = self.input.pop() {
-            let element = keyed.map(|(key, element)| self.seen.insert(key).then_some(element));
+            let sift = |(key, element)| catch(|| Ok(self.seen.insert(key).then_some(element)));
+            let element = keyed.and_then(sift);
             if let Some(element) = element.transpose() {
                 fresh.push(element, origin);
             }

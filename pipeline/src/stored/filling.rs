@@ -78,5 +78,9 @@ pub(super) fn input_pass<T>(input: &Dataset<T>, pass: &Pass) -> (Pass, bool) {
     let own: Option<Rank> = input.outline.whole.rank;
     let pass = if own.is_some() { pass.in_epoch(0) } else { pass.undivided().in_epoch(0) };
     let is_own = pass.share().is_none_or(|share| Some(share.rank) == own);
-    (pass, is_own && input.cardinality() != Cardinality::Infinite)
+    let ends = match input.cardinality() {
+        Cardinality::Unknown => !input.is_endless(),
+        known => known != Cardinality::Infinite,
+    };
+    (pass, is_own && ends)
 }

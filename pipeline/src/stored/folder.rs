@@ -180,6 +180,6 @@ impl Writer {
 
 /// Holds a lock until the file is dropped, or the process ends.
 fn lock(path: &Path) -> io::Result<File> {
-    let file = File::options().create(true).append(true).open(path)?;
+    let file = File::options().create(true).read(true).append(true).open(path)?;
     file.lock().map(|()| file)
 }

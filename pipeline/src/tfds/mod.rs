@@ -70,7 +70,7 @@ impl Tfds {
     /// ```
     pub fn find(name: &str, data_dir: impl AsRef<Path>) -> Result<Self> {
         let (name, version) = name.split_once(':').map_or((name, None), |(a, b)| (a, Some(b)));
-        Self::open_version(&data_dir.as_ref().join(name), version)
+        Self::open_version(&feedrace_io::storage::join(data_dir.as_ref(), name), version)
     }
 
     /// Opens what a user has typed: a name under `data_dir` if that is given, and otherwise a
@@ -85,10 +85,11 @@ impl Tfds {
     pub fn resolve(name_or_folder: &str, data_dir: Option<&Path>) -> Result<Self> {
         match data_dir {
             Some(data_dir) => Self::find(name_or_folder, data_dir),
-            None if storage::is_url(name_or_folder) || storage::exists(name_or_folder)? => {
+            None if storage::is_url(name_or_folder) || Path::new(name_or_folder).exists() => {
                 Self::open(name_or_folder)
             }
-            None => Self::find(name_or_folder, default_data_dir()),
+            None => Self::find(name_or_folder, default_data_dir())
+                .map_err(|error| error.context(format_args!("{name_or_folder:?} is no folder"))),
         }
     }
 
@@ -167,6 +168,7 @@ impl Tfds {
     }
 
     /// How many shards are read side by side.
+    #[doc(hidden)]
     pub fn interleave_width(&self) -> usize {
         self.interleave.0
     }

@@ -1,8 +1,10 @@
 //! Folders, globs and shard patterns in a bucket, by the rules for local ones.
 
+use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use feedrace_ops::{Result, error};
+use futures_util::future::join;
 use futures_util::{StreamExt, TryStreamExt, stream};
 use glob::{MatchOptions, Pattern};
 use object_store::ListResult;
@@ -27,7 +29,11 @@ pub(crate) fn expand_urls(urls: Vec<PathBuf>, is_text: bool) -> Vec<Vec<Result<E
 }
 
 async fn expand(url: PathBuf, is_text: bool) -> Vec<Result<Entry>> {
-    let shards = shard_paths(&url).map(Vec::from_iter).unwrap_or_else(|| vec![url]);
+    let shards = shard_paths(&url).map(Vec::from_iter);
+    let shards = match shards {
+        Some(shards) if !is_object(&url).await => shards,
+        _ => vec![url],
+    };
     let found =
         stream::iter(shards).map(|url| async move { find(&url, is_text).await.map_err(at(&url)) });
     let found: Vec<_> = found.buffered(CONCURRENT_REQUESTS).collect().await;
@@ -38,14 +44,23 @@ async fn expand(url: PathBuf, is_text: bool) -> Vec<Result<Entry>> {
     found.into_iter().flat_map(flatten).collect()
 }
 
+async fn is_object(url: &Path) -> bool {
+    let Ok(location) = Location::parse(url) else { return false };
+    Object::find(&location).await.is_ok_and(|found| found.is_some())
+}
+
 async fn find(url: &Path, is_text: bool) -> Result<Vec<Entry>> {
     let location = Location::parse(url)?;
     let is_glob = location.can_list() && location.text().contains(WILDCARDS);
-    let itself = Object::find(&location).await?;
+    // An object's name may have wildcards, but seldom does, so the listing does not wait for that.
+    let matching =
+        async { if is_glob { matches(&location, is_text).await } else { Ok(Vec::new()) } };
+    let (itself, matching) = join(Object::find(&location), matching).await;
+    let itself = itself?;
     // Some stores show a folder as an empty object.
     let mut objects = match &itself {
         Some(object) if object.size() > 0 => Vec::new(),
-        _ if is_glob => matches(&location, is_text).await?,
+        _ if is_glob => matching?,
         _ if location.can_list() => walk(&location, is_text).await?,
         _ => Vec::new(),
     };
@@ -107,11 +122,15 @@ async fn matches(pattern: &Location, is_text: bool) -> Result<Vec<Object>> {
         for folder in std::mem::take(&mut folders) {
             if *part == "**" {
                 let below = descendants(&folder).await?.into_iter();
-                found.extend(
-                    below
-                        .filter(|(key, _)| glob.matches_with(key, options))
-                        .map(|(_, object)| object),
-                );
+                // A folder that matches stands for the data in it.
+                let is_wanted = |key: &str| {
+                    let mut folders = key.match_indices('/').map(|(at, _)| key.split_at(at));
+                    match folders.find(|(folder, _)| glob.matches_with(folder, options)) {
+                        Some((_, within)) => is_data(within[1..].as_ref(), is_text),
+                        None => glob.matches_with(key, options),
+                    }
+                };
+                found.extend(below.filter(|(key, _)| is_wanted(key)).map(|(_, object)| object));
             } else if !is_last && !part.contains(WILDCARDS) {
                 folders.push(
                     folder.with_key(format!("{}/{part}", folder.text()).trim_start_matches('/')),
@@ -135,9 +154,11 @@ async fn matches(pattern: &Location, is_text: bool) -> Result<Vec<Object>> {
     for folder in folders {
         found.extend(walk(&folder, is_text).await?);
     }
+    let keys: HashSet<_> = found.iter().map(|object| object.location().text().to_owned()).collect();
     let is_index = |object: &Object| {
-        Path::new(object.location().text()).extension().is_some_and(|suffix| suffix == INDEX_SUFFIX)
+        let indexed = object.location().text().strip_suffix(INDEX_SUFFIX);
+        indexed.and_then(|key| key.strip_suffix('.')).is_some_and(|key| keys.contains(key))
     };
-    found.retain(|object| !is_index(object) || pattern.text().ends_with(INDEX_SUFFIX));
+    found.retain(|object| !is_index(object));
     Ok(found)
 }

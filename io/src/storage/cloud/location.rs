@@ -2,24 +2,25 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex, PoisonError};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use feedrace_ops::{Result, ensure, error};
-use object_store::ObjectStore;
 use object_store::aws::AmazonS3Builder;
 use object_store::azure::MicrosoftAzureBuilder;
+use object_store::client::{HttpClient, HttpConnector, ReqwestConnector};
 use object_store::gcp::GoogleCloudStorageBuilder;
 use object_store::http::HttpBuilder;
 use object_store::path::Path as Key;
+use object_store::{ClientOptions, ObjectStore};
 use url::Url;
 
-use super::aws_profile;
+use super::aws;
 use super::faults::explain;
 use crate::PerProcess;
 use crate::storage::at;
 
 type Options = Vec<(String, String)>;
-type Clients = Arc<Mutex<BTreeMap<String, Arc<dyn ObjectStore>>>>;
+type Clients = Arc<Mutex<BTreeMap<String, (Arc<dyn ObjectStore>, Connections)>>>;
 
 /// By bucket, as `s3://name`.
 static OPTIONS: Mutex<BTreeMap<String, Options>> = Mutex::new(BTreeMap::new());
@@ -45,8 +46,9 @@ pub fn configure(
     let options: Options =
         options.into_iter().map(|(key, value)| (key.into(), value.into())).collect();
     let set = || {
-        let (root, _) = split(bucket)?;
-        let client = connect(&root, &options)?;
+        let (root, connections) =
+            (Location::split(bucket)?.root.to_string(), Connections::default());
+        let client = (connect(&root, &options, &connections)?, connections);
         OPTIONS.lock().unwrap_or_else(PoisonError::into_inner).insert(root.clone(), options);
         clients()?.lock().unwrap_or_else(PoisonError::into_inner).insert(root, client);
         Ok::<_, feedrace_ops::Error>(())
@@ -60,22 +62,69 @@ fn clients() -> Result<Clients> {
     CLIENTS.get(|| Ok(Clients::default()), Clients::clone)
 }
 
+/// The connections to a web server, which all of its URLs share however they are signed.
+#[derive(Clone, Debug, Default)]
+struct Connections(Arc<OnceLock<HttpClient>>);
+
+impl HttpConnector for Connections {
+    fn connect(&self, options: &ClientOptions) -> object_store::Result<HttpClient> {
+        if let Some(client) = self.0.get() {
+            return Ok(client.clone());
+        }
+        let client = ReqwestConnector::default().connect(options)?;
+        Ok(self.0.get_or_init(|| client).clone())
+    }
+}
+
 /// It may hold credentials, and so is not `Debug`.
 #[derive(Clone)]
 pub(super) struct Location {
     root: Arc<str>,
     /// As it was typed, for a bucket. Wildcards are still in it.
     key: String,
+    /// That of a web server's URL, which it may sign.
+    query: Option<Arc<str>>,
 }
 
 impl Location {
     pub(super) fn parse(url: &Path) -> Result<Self> {
-        let (root, key) = split(&url.to_string_lossy()).map_err(at(url))?;
-        Ok(Self { root: root.into(), key })
+        Self::split(&url.to_string_lossy()).map_err(at(url))
+    }
+
+    fn split(url: &str) -> Result<Self> {
+        let (scheme, rest) =
+            url.split_once("://").ok_or_else(|| error!(InvalidArgument, "not a URL"))?;
+        if let "http" | "https" = scheme {
+            let mut url = Url::parse(url)
+                .map_err(|error| error!(InvalidArgument, "not a valid URL: {error}"))?;
+            let key = Key::from_url_path(url.path())
+                .map_err(|error| error!(InvalidArgument, "{error}"))?;
+            let query = url.query().map(Arc::from);
+            url.set_path("");
+            url.set_query(None);
+            url.set_fragment(None);
+            return Ok(Self { root: url.as_str().into(), key: key.into(), query });
+        }
+        let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
+        ensure!(
+            !bucket.contains(':'),
+            InvalidArgument,
+            "a bucket's credentials do not go in its URL"
+        );
+        let is_parameter =
+            |after: &str| after.split('/').next().is_some_and(|part| part.contains('='));
+        let is_signed = key.split_once('?').is_some_and(|(_, after)| is_parameter(after));
+        ensure!(
+            !is_signed,
+            InvalidArgument,
+            "a bucket's URL takes no query; give a signed one as https://"
+        );
+        let (root, key) = (format!("{scheme}://{bucket}"), key.trim_end_matches('/'));
+        Ok(Self { root: root.into(), key: key.into(), query: None })
     }
 
     pub(super) fn with_key(&self, key: impl Into<String>) -> Self {
-        Self { root: self.root.clone(), key: key.into() }
+        Self { root: self.root.clone(), key: key.into(), query: self.query.clone() }
     }
 
     pub(super) fn text(&self) -> &str {
@@ -98,34 +147,29 @@ impl Location {
     pub(super) fn client(&self) -> Result<Arc<dyn ObjectStore>> {
         let clients = clients()?;
         let mut clients = clients.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(client) = clients.get(&*self.root) {
-            return Ok(client.clone());
+        let options = || {
+            let options = OPTIONS.lock().unwrap_or_else(PoisonError::into_inner);
+            options.get(&*self.root).cloned().unwrap_or_default()
+        };
+        if !clients.contains_key(&*self.root) {
+            let connections = Connections::default();
+            let client = connect(&self.root, &options(), &connections)?;
+            clients.insert(self.root.to_string(), (client, connections));
         }
-        let options =
-            OPTIONS.lock().unwrap_or_else(PoisonError::into_inner).get(&*self.root).cloned();
-        let client = connect(&self.root, &options.unwrap_or_default())?;
-        Ok(clients.entry(self.root.to_string()).or_insert(client).clone())
+        match (&self.query, &clients[&*self.root]) {
+            (None, (client, _)) => Ok(client.clone()),
+            (Some(query), (_, connections)) => {
+                connect(&format!("{}?{query}", self.root), &options(), connections)
+            }
+        }
     }
 }
 
-/// What one client serves, and the key. A web server's root keeps the query, which may sign it.
-fn split(url: &str) -> Result<(String, String)> {
-    let (scheme, rest) =
-        url.split_once("://").ok_or_else(|| error!(InvalidArgument, "not a URL"))?;
-    if let "http" | "https" = scheme {
-        let mut url =
-            Url::parse(url).map_err(|error| error!(InvalidArgument, "not a valid URL: {error}"))?;
-        let key =
-            Key::from_url_path(url.path()).map_err(|error| error!(InvalidArgument, "{error}"))?;
-        url.set_path("");
-        return Ok((url.into(), key.into()));
-    }
-    let (bucket, key) = rest.split_once('/').unwrap_or((rest, ""));
-    ensure!(!bucket.contains(':'), InvalidArgument, "a bucket's credentials do not go in its URL");
-    Ok((format!("{scheme}://{bucket}"), key.trim_end_matches('/').into()))
-}
-
-fn connect(root: &str, options: &[(String, String)]) -> Result<Arc<dyn ObjectStore>> {
+fn connect(
+    root: &str,
+    options: &[(String, String)],
+    connections: &Connections,
+) -> Result<Arc<dyn ObjectStore>> {
     // A program that has chosen its own provider keeps it.
     #[expect(deprecated, reason = "it lacks only post-quantum key exchange, and builds in seconds")]
     let _ = rustls::crypto::ring::default_provider().install_default();
@@ -142,15 +186,16 @@ fn connect(root: &str, options: &[(String, String)]) -> Result<Arc<dyn ObjectSto
     // No store is reached without TLS unless its endpoint says `http://`.
     let plain_http = [("allow_http".to_owned(), "true".to_owned())];
     let options = plain_http.iter().chain(options);
+    let web = || HttpBuilder::new().with_http_connector(connections.clone());
     match root.split_once("://").map_or("", |(scheme, _)| scheme) {
         "s3" | "s3a" => {
-            let profile = aws_profile::options(options.clone())?;
-            build!(AmazonS3Builder::from_env(), profile.iter().chain(options))
+            let usual = aws::usual_options(options.clone())?;
+            build!(AmazonS3Builder::new(), usual.iter().chain(options))
         }
         "gs" => build!(GoogleCloudStorageBuilder::from_env(), options),
         "az" | "abfs" | "abfss" => build!(MicrosoftAzureBuilder::from_env(), options),
-        "http" => build!(HttpBuilder::new(), options),
-        "https" => build!(HttpBuilder::new(), options.skip(1)),
+        "http" => build!(web(), options),
+        "https" => build!(web(), options.skip(1)),
         scheme => {
             Err(error!(InvalidArgument, "expected s3, gs, az, http or https, found {scheme}://"))
         }

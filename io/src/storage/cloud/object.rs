@@ -10,9 +10,9 @@ use futures_util::TryStreamExt;
 use object_store::{Error as Fault, GetOptions, ObjectMeta, ObjectStoreExt};
 
 use super::faults::explain;
-use super::{Location, wait};
+use super::{Location, runtime, wait};
+use crate::Spawned;
 use crate::storage::at;
-use crate::{Spawned, background_runtime};
 
 /// An object in storage, as it was when it was found. Reading it fails once it has changed.
 #[derive(Clone)]
@@ -58,7 +58,7 @@ impl Object {
     /// Starts a request for some bytes at once, and retries it as needed. Dropping it cancels it.
     pub fn fetch(&self, range: Range<u64>) -> impl Future<Output = Result<Bytes>> + Send + use<> {
         let object = self.clone();
-        let request = background_runtime().map(|runtime| Spawned::on(&runtime, object.get(range)));
+        let request = runtime().map(|runtime| Spawned::on(&runtime, object.get(range)));
         async move { request?.await? }
     }
 

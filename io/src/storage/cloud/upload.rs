@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use feedrace_ops::{Bytes, Result, ensure};
+use feedrace_ops::{Bytes, Result};
 use futures_util::stream::{FuturesUnordered, TryStreamExt};
 use object_store::{MultipartUpload, ObjectStoreExt};
 
@@ -19,7 +19,6 @@ const CONCURRENT_PARTS: usize = 8;
 
 pub(crate) fn upload(local: &Path, url: &Path, overwrite: bool) -> Result<()> {
     let (location, file) = (Location::parse(url)?, File::open(local)?);
-    ensure!(location.can_list(), InvalidArgument, "a web server cannot be written to");
     let size = file.metadata()?.len();
     wait(async move {
         let (client, key) = (location.client()?, location.key()?);

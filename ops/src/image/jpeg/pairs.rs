@@ -33,7 +33,8 @@ impl Pair {
         let code = short.or_else(|| table.long(bits))?;
         let (length, mask) = (u32::from(code.bits - code.size), code.mask());
         let offset = if bits << length >> 63 == 0 { mask } else { 0 };
-        let lone = Self { bits: code.bits, step: code.step, first_step: 1, first_value: 0, mask, offset };
+        let lone =
+            Self { bits: code.bits, step: code.step, first_step: 1, first_value: 0, mask, offset };
         Some((lone, length + u32::from(mask > 0))).filter(|&(_, needed)| needed <= BITS)
     }
 

@@ -3,13 +3,14 @@
 use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use feedrace_io::storage::{self, Object};
 use feedrace_io::{Address, Compression, Draft, Entry, Offsets, checked_payload, frame_len};
 use feedrace_ops::{Bytes, Error, Result, ensure, without_credentials};
 use foldhash::HashMap;
 
-use crate::exec::{block_on, copy_record};
+use crate::exec::{block_on, copy_record, open_files_limit};
 use crate::sources::Size;
 use crate::sources::reading::read_exact_at;
 
@@ -164,18 +165,24 @@ impl Handle {
 
 /// What one job reads with. Its files are its own, since cores that share one fight over its
 /// reference count in the kernel.
+#[derive(Default)]
 pub(super) struct Reader {
     open: HashMap<usize, Handle>,
-    most_open: usize,
     frame: Vec<u8>,
 }
 
-impl Reader {
-    /// Keeps the first `most_open` files that it meets open. In a shuffle none is a better choice.
-    pub(super) fn holding(most_open: usize) -> Self {
-        Self { open: HashMap::default(), most_open, frame: Vec::new() }
-    }
+/// The files that all readers of the process keep open.
+static KEPT_OPEN: AtomicUsize = AtomicUsize::new(0);
+/// Of the files that the process may have open, readers keep at most one in this many.
+const PARTS_OF_OPEN_FILES: usize = 4;
 
+impl Drop for Reader {
+    fn drop(&mut self) {
+        KEPT_OPEN.fetch_sub(self.open.len(), Relaxed);
+    }
+}
+
+impl Reader {
     pub(super) fn read(&mut self, id: usize, file: &IndexedFile, record: u64) -> Result<Bytes> {
         file.check_whole(record)?;
         let read = self.read_whole(id, file, record);
@@ -193,7 +200,14 @@ impl Reader {
         } else {
             let handle = file.reopen()?;
             fill(&handle)?;
-            self.open.extend((self.open.len() < self.most_open).then_some((id, handle)));
+            // The first files that are met stay open. In a shuffle none is a better choice.
+            let most = open_files_limit() / PARTS_OF_OPEN_FILES;
+            if KEPT_OPEN
+                .fetch_update(Relaxed, Relaxed, |kept| (kept < most).then(|| kept + 1))
+                .is_ok()
+            {
+                self.open.insert(id, handle);
+            }
         }
         checked_payload(frame).map(copy_record)
     }

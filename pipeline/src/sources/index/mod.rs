@@ -120,7 +120,7 @@ impl RecordIndex {
     /// Reads one record, and checks both its checksums. For many, [`select`](Self::select) is faster.
     pub fn get(&self, number: u64) -> Result<Bytes> {
         let (file, record) = self.find(number.into())?;
-        Reader::holding(0).read(file, &self.files[file], record)
+        Reader::default().read(file, &self.files[file], record)
     }
 
     /// The index of a record's file, and its number there.

@@ -30,7 +30,7 @@ struct Scan(Entry);
 impl Plan<Arc<IndexedFile>> for Scan {
     fn open(&self, pass: &Pass, _: &mut Position) -> Result<Box<dyn Cursor<Arc<IndexedFile>>>> {
         let file = Some(IndexedFile::open(self.0.clone())?);
-        pass.note_object(&self.0);
+        pass.note_listed(&self.0, None);
         let records = Dataset::tfrecord_as(&self.0.path, Compression::None);
         Ok(Box::new(Scanning { file, records: records.open(pass, Position::default()) }))
     }

@@ -8,13 +8,10 @@ use feedrace_ops::{Bytes, ElementSpec, Result};
 
 use super::RecordIndex;
 use super::file::Reader;
-use crate::exec::{Parallel, Work, lock, open_files_limit};
+use crate::exec::{Parallel, Work, lock};
 use crate::sources::{Size, Summary};
 use crate::stage::{Cursor, Origin, Pass, Place, Plan, Position, SourceId};
 use crate::{Amount, Dataset};
-
-/// The readers of a pass together keep open this part of the files that the process may have.
-const PARTS_OF_OPEN_FILES: usize = 4;
 
 impl RecordIndex {
     /// All records in a uniformly random order, which is new in each epoch.
@@ -86,7 +83,6 @@ impl<T: Send + 'static> Plan<T> for Select<T> {
             index: self.index.clone(),
             read: self.read,
             idle: Mutex::default(),
-            most_open: open_files_limit() / PARTS_OF_OPEN_FILES / pass.workers().threads(),
         };
         Ok(Box::new(Parallel::new(self.numbers.open(pass, take(start)), reading, pass)))
     }
@@ -97,7 +93,6 @@ struct Selecting<T> {
     read: Read<T>,
     ids: Vec<SourceId>,
     idle: Mutex<Vec<Reader>>,
-    most_open: usize,
 }
 
 impl<T: Send + 'static> Work<i64> for Selecting<T> {
@@ -106,7 +101,7 @@ impl<T: Send + 'static> Work<i64> for Selecting<T> {
     const HAS_ORIGINS: bool = true;
 
     fn scratch(&self) -> Reader {
-        lock(&self.idle).pop().unwrap_or_else(|| Reader::holding(self.most_open))
+        lock(&self.idle).pop().unwrap_or_default()
     }
 
     fn origin(&self, &number: &i64) -> Origin {

@@ -80,7 +80,7 @@ impl Opening<'_> {
             let supply = Supply::of_pipe(|| std::fs::File::open(path))?;
             return Ok(Blocks::of_stream(&name, supply, format, part, pass));
         }
-        let whole = Extent::open(path)?;
+        let whole = Extent::open(path, pass.take_listed_size(path).unwrap_or(0))?;
         let head = || whole.clone().split_off(Compression::HEAD_LEN).read().0;
         let compression = format.forced_compression().unwrap_or_else(|| format.detect(&head()));
         let (decoder, bytes, selected) = self.plan(whole.file(), whole.len(), compression, part)?;

@@ -16,10 +16,17 @@ use crate::exec::Claim;
 use crate::stage::Pass;
 
 const RANGE_SIZE: u64 = 4 << 20;
-/// What the objects that are being read side by side request ahead. It covers a latency of 50 ms
-/// at two gigabytes a second.
+/// What the objects that are being read side by side request ahead. Those that wait their turn
+/// request half as much, and those whose reader has had to wait twice as much.
 pub(crate) const BYTES_AHEAD: u64 = 128 << 20;
 const LEAST_AHEAD: usize = 2;
+
+#[derive(Clone, Copy, PartialEq)]
+enum Urgency {
+    AwaitingTurn,
+    BeingRead,
+    FallingBehind,
+}
 
 pub(crate) struct Ranges {
     object: Object,
@@ -27,8 +34,9 @@ pub(crate) struct Ranges {
     requests: VecDeque<BoxFuture<'static, Result<Bytes>>>,
     arrived: Bytes,
     ahead: usize,
-    /// Until then, the object may only be waiting for its turn.
-    is_being_read: bool,
+    /// Two are read before the object's turn.
+    blocks_given: u64,
+    urgency: Urgency,
     claim: Claim,
 }
 
@@ -40,7 +48,8 @@ impl Ranges {
             requests: VecDeque::new(),
             arrived: Bytes::new(),
             ahead: (BYTES_AHEAD / RANGE_SIZE) as usize / pass.width(),
-            is_being_read: false,
+            blocks_given: 0,
+            urgency: Urgency::AwaitingTurn,
             claim: pass.workers().claim(),
         }
     }
@@ -48,12 +57,24 @@ impl Ranges {
     pub(super) async fn next_block(&mut self) -> Result<Bytes> {
         if self.arrived.is_empty() {
             self.request_more();
-            if let Some(request) = self.requests.pop_front() {
-                self.arrived = request.await?;
+            if let Some(mut request) = self.requests.pop_front() {
+                self.arrived = match (&mut request).now_or_never() {
+                    Some(arrived) => arrived?,
+                    None => {
+                        if self.urgency == Urgency::BeingRead {
+                            self.urgency = Urgency::FallingBehind;
+                            self.request_more();
+                        }
+                        request.await?
+                    }
+                };
             }
             self.request_more();
-            self.is_being_read = true;
+        } else if self.urgency == Urgency::AwaitingTurn && self.blocks_given > 1 {
+            self.urgency = Urgency::BeingRead;
+            self.request_more();
         }
+        self.blocks_given += 1;
         Ok(self.arrived.split_to(self.arrived.len().min(BLOCK_SIZE)))
     }
 
@@ -62,7 +83,11 @@ impl Ranges {
     }
 
     fn request_more(&mut self) {
-        let ahead = if self.is_being_read { self.ahead } else { self.ahead / 2 }.max(LEAST_AHEAD);
+        let ahead = LEAST_AHEAD.max(match self.urgency {
+            Urgency::AwaitingTurn => self.ahead / 2,
+            Urgency::BeingRead => self.ahead,
+            Urgency::FallingBehind => 2 * self.ahead,
+        });
         self.note_claim();
         while self.requests.len() < ahead && !self.unrequested.is_empty() && self.claim.has_room() {
             let Range { start, end } = self.unrequested;

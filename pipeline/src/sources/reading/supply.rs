@@ -1,13 +1,14 @@
 //! Where bytes come from: a file, an object, a pipe with a thread of its own, or a reader on tokio.
 
 use std::fs::File;
-use std::io::{self, ErrorKind::Interrupted, Read};
+use std::io::ErrorKind::{Interrupted, UnexpectedEof};
+use std::io::{self, Read};
 use std::ops::Range;
 use std::path::Path;
 use std::pin::pin;
 use std::sync::Arc;
 
-use feedrace_ops::{Buffer, Bytes, Error, Result, error};
+use feedrace_ops::{Buffer, Bytes, Error, ErrorKind, Result, error};
 use tokio::io::{AsyncRead, AsyncReadExt};
 use tokio::runtime::Handle;
 use tokio::sync::mpsc;
@@ -31,10 +32,10 @@ pub(crate) struct Extent {
 }
 
 impl Extent {
-    /// All that the file holds now.
-    pub(crate) fn open(path: &Path) -> Result<Self> {
+    /// All that the file holds now. If that is less than it was `listed` with, reading tells.
+    pub(super) fn open(path: &Path, listed: u64) -> Result<Self> {
         let file = File::open(path)?;
-        Ok(Self { range: 0..file.metadata()?.len(), file: file.into() })
+        Ok(Self { range: 0..file.metadata()?.len().max(listed), file: file.into() })
     }
 
     pub(crate) fn len(&self) -> u64 {
@@ -77,7 +78,10 @@ fn fill(file: &File, buffer: &mut [u8], offset: u64) -> (usize, Option<Error>) {
     while filled < buffer.len() && fault.is_none() {
         match read_at(file, &mut buffer[filled..], offset + filled as u64) {
             Ok(0) => {
-                fault = Some(error!(Truncated, "the file was cut short while it was being read"))
+                // As an I/O error, which may pass, it is kept by no cache.
+                let cut =
+                    io::Error::new(UnexpectedEof, "the file was cut short while it was being read");
+                fault = Some(Error::caused_by(ErrorKind::Truncated, cut.into()));
             }
             Ok(count) => filled += count,
             Err(error) if error.kind() == Interrupted => {}
