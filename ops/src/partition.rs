@@ -5,7 +5,7 @@
 use crate::{Error, Result, ensure, error};
 
 /// A row id costs a few bytes but can ask for any number of rows, so the empty ones are limited.
-const MAX_EMPTY_ROWS: usize = 1 << 24;
+const MAX_EMPTY_ROWS: usize = if cfg!(fuzzing) { 1 << 12 } else { 1 << 24 };
 
 /// Appends rows of these lengths. A sum that wraps leaves a split that [`divides`] rejects.
 #[inline]

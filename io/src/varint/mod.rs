@@ -34,7 +34,29 @@ static CHOSEN: LazyLock<Kernel> = LazyLock::new(|| {
 /// Appends the varints of a packed run. On `None`, some of them may have been appended.
 #[inline]
 pub(crate) fn decode(run: &[u8], out: &mut Vec<i64>) -> Option<()> {
+    #[cfg(fuzzing)]
+    assert_kernels_agree(run);
     CHOSEN(run, out)
+}
+
+/// Compares every kernel that can run here with its twin, which takes one varint at a time.
+#[cfg(any(test, fuzzing))]
+fn assert_kernels_agree(run: &[u8]) {
+    fn twin(mut run: &[u8]) -> Option<Vec<i64>> {
+        let mut values = vec![-7];
+        while !run.is_empty() {
+            let value;
+            (value, run) = crate::wire::varint(run)?;
+            values.push(value as i64);
+        }
+        Some(values)
+    }
+    let expected = twin(run);
+    for (name, kernel) in kernels() {
+        let mut values = vec![-7];
+        let decoded = kernel(run, &mut values).map(|()| values);
+        assert_eq!(decoded, expected, "{name} on {run:02x?}");
+    }
 }
 
 #[cfg(test)]
@@ -42,26 +64,7 @@ mod tests {
     use proptest::collection::vec;
     use proptest::prelude::*;
 
-    use super::*;
-    use crate::wire;
-
-    fn twin(mut run: &[u8]) -> Option<Vec<i64>> {
-        let mut values = vec![-7];
-        while !run.is_empty() {
-            let value;
-            (value, run) = wire::varint(run)?;
-            values.push(value as i64);
-        }
-        Some(values)
-    }
-
-    fn assert_kernels_agree(run: &[u8]) {
-        for (name, kernel) in kernels() {
-            let mut values = vec![-7];
-            let decoded = kernel(run, &mut values).map(|()| values);
-            assert_eq!(decoded, twin(run), "{name} on {run:02x?}");
-        }
-    }
+    use super::assert_kernels_agree;
 
     /// Varints of random bits and of widths up to `widest`, which may be too wide.
     fn run(widest: usize) -> impl Strategy<Value = Vec<u8>> {
