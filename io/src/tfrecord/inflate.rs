@@ -27,6 +27,11 @@ impl Inflater {
         self.has_more
     }
 
+    /// How many bytes of input the stream under way has taken.
+    pub(super) fn member_read(&self) -> u64 {
+        self.stream.as_ref().map_or(0, Decompress::total_in)
+    }
+
     /// Inflates up to one block from `input`. The output that precedes a fault comes with it.
     pub(super) fn inflate(&mut self, input: &mut Bytes) -> (Bytes, Option<Error>) {
         let head = std::mem::take(&mut self.is_fresh).then(|| input.clone());

@@ -12,6 +12,9 @@ use super::inflate::Inflater;
 use super::{Compression, diagnose};
 
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b, 8];
+/// How far a member that is cut may run on into the next before that shows. A stored block has
+/// up to 64 KiB, and a record that is stored whole in both is then found twice.
+const OVERRUN: usize = 256 << 10;
 
 /// What a [`Salvager`] finds.
 #[derive(Debug)]
@@ -52,6 +55,8 @@ pub struct Salvager {
     /// Whether the compressed stream has broken, and nothing has been inflated since.
     is_broken: bool,
     input: Bytes,
+    /// How much of `input` the inflater has had, which is kept to be searched if its member fails.
+    read: usize,
     scanner: Scanner,
 }
 
@@ -79,35 +84,41 @@ impl Salvager {
                 self.scanner.scan(&take(&mut self.input), is_last, &mut visit)?
             }
             Some(compression) => {
-                self.inflate(compression, &mut visit)?;
+                self.inflate(compression, is_last, &mut visit)?;
                 if is_last {
-                    let cut = self.inflater.as_ref().and_then(Inflater::end);
-                    self.scanner.end_with(cut.filter(|_| !self.is_broken), &mut visit)?;
+                    self.scanner.end_with(None, &mut visit)?;
                 }
             }
         }
         Ok(())
     }
 
-    fn inflate<E>(&mut self, compression: Compression, visit: Visit<'_, E>) -> Result<(), E> {
-        while !self.input.is_empty() || self.inflater.as_ref().is_some_and(Inflater::has_more) {
-            if self.is_broken && self.inflater.is_none() && !self.find_member(compression) {
-                break;
-            }
-            let inflater = self.inflater.get_or_insert_with(|| Inflater::new(compression));
-            let before = self.input.clone();
-            let (block, fault) = inflater.inflate(&mut self.input);
+    fn inflate<E>(
+        &mut self,
+        how: Compression,
+        is_last: bool,
+        visit: Visit<'_, E>,
+    ) -> Result<(), E> {
+        while !self.is_broken || self.inflater.is_some() || self.find_member(how) {
+            let inflater = self.inflater.get_or_insert_with(|| Inflater::new(how));
+            let mut unread = self.input.slice(self.read..);
+            let is_drained = unread.is_empty() && !inflater.has_more();
+            let (block, fault) = match is_drained {
+                true => (Bytes::new(), is_last.then(|| inflater.end()).flatten()),
+                false => inflater.inflate(&mut unread),
+            };
+            self.read = inflater.member_read().min(OVERRUN as u64) as usize;
+            self.input.advance(self.input.len() - unread.len() - self.read);
             self.is_broken &= block.is_empty();
             self.scanner.scan(&block, false, visit)?;
             if let Some(fault) = fault {
-                // The inflater may have run on into the next member before it noticed.
-                let read = before.len() - self.input.len();
-                self.input =
-                    before.slice(if block.is_empty() { 1 } else { read }.min(before.len())..);
-                self.inflater = None;
+                self.input.advance(self.input.len().min(1));
+                (self.inflater, self.read) = (None, 0);
                 if !std::mem::replace(&mut self.is_broken, true) {
                     self.scanner.end_with(Some(fault), visit)?;
                 }
+            } else if is_drained {
+                break;
             }
         }
         Ok(())
