@@ -95,7 +95,14 @@ fn open(encoded: &[u8]) -> Result<Png<'_>> {
     decoder.set_ignore_text_chunk(true);
     decoder.set_ignore_iccp_chunk(true);
     decoder.set_transformations(Transformations::EXPAND);
-    decoder.read_info().map_err(damaged)
+    let reader = decoder.read_info().map_err(damaged)?;
+    // The reader would panic on this when it comes to the first row.
+    let Info { color_type, palette, .. } = reader.info();
+    let is_cut = palette.as_ref().is_some_and(|palette| !palette.len().is_multiple_of(3));
+    if is_cut && *color_type == ColorType::Indexed {
+        return Err(error!(BadImage, "damaged PNG: its palette ends within a colour"));
+    }
+    Ok(reader)
 }
 
 fn damaged(fault: DecodingError) -> Error {
