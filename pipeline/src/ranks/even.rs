@@ -95,8 +95,8 @@ impl<T: Send + 'static> Plan<T> for Even<T> {
             rank: pass.share().map_or(Rank::ONLY, |share| share.rank),
             counting: None,
             input: Err(start),
-            round,
-            shift,
+            round: Position::counter(round)?,
+            shift: Position::counter(shift)?,
             taken,
             is_fruitful: is_fruitful != 0,
         }))

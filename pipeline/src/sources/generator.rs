@@ -1,12 +1,13 @@
 //! `from_generator`: any iterator, advanced on the pool.
 
 use std::sync::{Arc, Mutex};
+use std::task::{Context, ready};
 
 use feedrace_ops::{BoxError, Error, Result};
 
 use crate::Dataset;
 use crate::exec::{Parallel, Work, catch, lock};
-use crate::stage::{Cursor, Pass, Plan, Position};
+use crate::stage::{Cursor, Input, Pass, Plan, Polled, Position, end, give};
 
 impl<T: Send + 'static> Dataset<T> {
     /// The items of the iterator that `generate` makes for each pass.
@@ -56,7 +57,22 @@ impl<T: Send + 'static> Plan<Option<T>> for Generate<T> {
         let generate = self.0.clone();
         let items: Items<T> = Box::new(std::iter::once(()).flat_map(move |()| generate()));
         let ticks = Dataset::counter(0, 1).hidden().open(pass, Position::default());
-        Ok(Box::new(Parallel::limited(ticks, Advance(Mutex::new(Some(items))), pass, 1)))
+        let items = Parallel::limited(ticks, Advance(Mutex::new(Some(items))), pass, 1);
+        Ok(Box::new(Generating(Some(Input::of(items)))))
+    }
+}
+
+/// Ends with the first `None`, so that a checkpoint from beyond it is refused.
+struct Generating<T>(Option<Input<Option<T>>>);
+
+impl<T: Send> Cursor<Option<T>> for Generating<T> {
+    fn poll_chunk(&mut self, cx: &mut Context<'_>, want: usize) -> Polled<Option<T>> {
+        let Some(items) = &mut self.0 else { return end() };
+        ready!(items.poll_ready(cx, want))?;
+        let last = items.buffer().iter().position(|item| matches!(item, Ok(None)));
+        let chunk = items.take_marked(last.map_or(usize::MAX, |last| last + 1));
+        self.0.take_if(|_| last.is_some());
+        give(chunk)
     }
 }
 

@@ -119,9 +119,10 @@ impl<T: Send + 'static> Recovery<T> {
         let snapshot = rmp_serde::from_slice(start.snapshot().unwrap_or_default());
         let (state, steps): Snapshot = snapshot.map_err(|_| Position::misfit())?;
         let positions = start.restore_all(&mut [], steps.len())?;
+        Position::counter(steps.iter().flatten().copied().fold(0, u64::saturating_add))?;
         let mut number = 0_u64;
-        let mut advance = |step| {
-            number = number.wrapping_add(step);
+        let mut advance = |step: u64| {
+            number += step;
             number
         };
         let numbers = steps.into_iter().map(|run| run.into_iter().map(&mut advance).collect());

@@ -101,6 +101,11 @@ impl Position {
         std::mem::take(&mut self.skip)
     }
 
+    /// A count from an anchor, unless it is one that no pass reaches and that could overflow.
+    pub(crate) fn counter(count: u64) -> Result<u64> {
+        if count < u64::MAX / 2 { Ok(count) } else { Err(Self::misfit()) }
+    }
+
     /// The error for a position that this pipeline cannot have been at.
     pub(crate) fn misfit() -> Error {
         error!(Checkpoint, "the checkpoint does not fit: the pipeline or its data have changed")

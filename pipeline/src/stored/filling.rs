@@ -50,7 +50,7 @@ impl<E: Send, K: Keeper<E>> Cursor<E> for Filling<E, K> {
         let input_start = self.input.position();
         let start = Position::anchored([self.index, self.kind], [input_start.clone()]);
         let mut chunk = self.input.take(usize::MAX);
-        self.index += chunk.len() as u64;
+        self.index = Position::counter(self.index)? + chunk.len() as u64;
         self.keeper.take_if(|_| chunk.iter().any(|element| element.as_ref().is_err_and(may_pass)));
         let Some(keeper) = &mut self.keeper else { return give(chunk.starting_at(start)) };
         keeper.begin_chunk(input_start, chunk.weight);

@@ -41,6 +41,7 @@ impl Start {
             state.split_first_chunk().ok_or_else(Position::misfit)?;
         let code = code.first().map_or(0, |&code| code as usize);
         let compression = *COMPRESSIONS.get(code).ok_or_else(Position::misfit)?;
+        let (record, offset) = (Position::counter(record)?, Position::counter(offset)?);
         Ok(Some(Self { size, address: Address { record, offset }, compression }))
     }
 
