@@ -1,5 +1,6 @@
 //! Changes one place in nested protobuf and JSON, and repairs the lengths and syntax around it.
 
+use base64::prelude::{BASE64_STANDARD, Engine};
 use prost::encoding::{self, DecodeContext, WireType};
 use serde_json::Value;
 
@@ -155,15 +156,26 @@ fn json(node: &mut Value, donor: &mut Value) {
         Value::Null => *node = graft,
         Value::Bool(flag) => *flag = !*flag,
         Value::Number(old) => *node = signed(number(old.as_u64().unwrap_or_default())),
-        // Protobuf's JSON has its large numbers in strings.
-        Value::String(text) => match text.parse::<i64>() {
-            Ok(old) => *text = signed(number(old as u64)).to_string(),
-            Err(_) => *text = String::from_utf8_lossy(&plain(text.as_bytes())).into(),
-        },
+        Value::String(text) => {
+            // Protobuf's JSON has its large numbers in strings.
+            let large = text.parse().ok().map(|old: i64| signed(number(old as u64)).to_string());
+            let other = || String::from_utf8_lossy(&any(text.as_bytes(), &[])).into();
+            *text = large.or_else(|| snapshot(text)).unwrap_or_else(other);
+        }
         Value::Array(items) => rearrange(items, graft),
         Value::Object(entries) => match graft.as_object().and_then(fastrand::choice) {
             Some((key, value)) if one_in(2) => drop(entries.insert(key.clone(), value.clone())),
             _ => drop(fastrand::choice(entries.keys()).cloned().map(|key| entries.remove(&key))),
         },
     }
+}
+
+/// Changes the MessagePack that a checkpoint holds in base64, if `text` is that.
+fn snapshot(text: &str) -> Option<String> {
+    let bytes = BASE64_STANDARD.decode(text).ok()?;
+    let mut root = rmp_serde::from_slice::<Value>(&bytes).ok().filter(|root| !root.is_number())?;
+    let mut donor = root.clone();
+    json(some_node(&mut root), &mut donor);
+    let changed = if one_in(8) { plain(&bytes) } else { rmp_serde::to_vec(&root).ok()? };
+    Some(BASE64_STANDARD.encode(changed))
 }

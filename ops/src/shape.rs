@@ -9,7 +9,7 @@ pub(crate) type Dims = SmallVec<[usize; 4]>;
 
 /// The most elements that a tensor made from a shape, a default or padding may have.
 // Fuzzing lowers this, so that any large allocation shows a way around it.
-pub const MAX_ELEMENTS: usize = if cfg!(fuzzing) { 1 << 20 } else { i32::MAX as usize };
+pub const MAX_ELEMENTS: usize = if cfg!(fuzzing) { 1 << 16 } else { i32::MAX as usize };
 
 /// The number of elements in a shape that is about to be allocated.
 ///

@@ -3,7 +3,9 @@
 //! A [`Parser`] reads the lists that the features are stored in. Each is then given its true shape
 //! and dtype, or decoded from its strings.
 
-use feedrace_ops::{Bytes, Error, Features, Result, Stacking, Tensor, Value, ensure};
+use std::collections::HashSet;
+
+use feedrace_ops::{Bytes, Error, Features, Result, Stacking, Tensor, Value, ensure, error};
 
 use super::feature::{Branch, Content, Encoding, Feature, branches, unknown_count};
 use super::lists::{List, lists_of, narrowed};
@@ -46,6 +48,7 @@ impl Decoder {
         let mut features = features.to_vec();
         features.sort_by(|one, other| one.names.cmp(&other.names));
         let lists: Vec<_> = features.iter().map(lists_of).collect::<Result<_>>()?;
+        check_distinct(&features, &lists)?;
         let spec = lists.iter().flatten().fold(Spec::new(), |spec, list| list.add_to(spec));
         let parser = spec.outputs().next().map(|_| Parser::new(&spec)).transpose()?;
         let is_uniform = features.iter().all(|feature| {
@@ -93,6 +96,17 @@ impl Decoder {
             value.map_err(|error| error.in_feature(feature.path()))
         })
     }
+}
+
+/// Of two sorted features with one name or one key, the second would replace or empty the first.
+fn check_distinct(features: &[Feature], lists: &[Vec<List>]) -> Result<()> {
+    let mut keys = HashSet::new();
+    let mut keys_of_all = lists.iter().flatten().map(|list| list.key.clone());
+    let same_name = features.array_windows().find(|[one, next]| next.names.starts_with(&one.names));
+    let same_key = || keys_of_all.find(|key| !keys.insert(key.clone()));
+    same_name.map(|[one, _]| one.path()).or_else(same_key).map_or(Ok(()), |path| {
+        Err(error!(BadSpec, "two features have this name; leave it out").in_feature(path))
+    })
 }
 
 fn group(

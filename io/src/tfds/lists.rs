@@ -14,7 +14,7 @@ pub(super) const ROW_LENGTHS: &str = "/ragged_row_lengths_";
 /// One key of a record or, within nested sequences, the keys of one ragged tensor.
 #[derive(Debug)]
 pub(super) struct List {
-    key: String,
+    pub(super) key: String,
     spec: FeatureSpec,
     /// Where the dimension belongs that the parser puts first, because only the record tells it.
     open_axis: usize,
