@@ -129,7 +129,7 @@ impl Checkpoint {
     pub(crate) fn progress_in(&self, outline: &Outline) -> Result<Progress> {
         let files = outline.whole.listings.iter().map(|listing| listing.summary());
         self.check_fit(&outline.labels(), &files.collect::<Result<Vec<_>>>()?)?;
-        match (self.rank, outline.whole.rank) {
+        let progress = match (self.rank, outline.whole.rank) {
             (saved, own) if saved == own => Ok(self.progress()),
             (None, Some(own)) => own.inherit(&self.inherited),
             (Some(saved), Some(own)) => Err(error!(
@@ -138,7 +138,9 @@ impl Checkpoint {
                  ranks, resume from `Checkpoint::merge` of every rank's checkpoint"
             )),
             _ => Err(Position::misfit()),
-        }
+        }?;
+        let fits = outline.whole.rank.is_none_or(|own| own.is_heir_to(&progress.inherited));
+        if fits { Ok(progress) } else { Err(Position::misfit()) }
     }
 
     fn progress(&self) -> Progress {

@@ -30,6 +30,15 @@ impl Rank {
         let counts = reported.map(|(_, progress)| progress.counts).sum();
         Ok(Progress { position: Position::default(), counts, inherited })
     }
+
+    /// Whether [`inherit`](Self::inherit) can have given these passes to this rank, and theirs to them.
+    pub(crate) fn is_heir_to(self, inherited: &[Inherited]) -> bool {
+        let Some(&(Self { count, .. }, _)) = inherited.first() else { return true };
+        let divisor = gcd(self.count, count).max(1);
+        let met = (self.index % divisor..count).step_by(divisor as usize);
+        inherited.iter().map(|(old, _)| *old).eq(met.map(|index| Self { index, count }))
+            && inherited.iter().all(|(old, progress)| old.is_heir_to(&progress.inherited))
+    }
 }
 
 fn gcd(a: u64, b: u64) -> u64 {
