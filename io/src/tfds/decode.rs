@@ -127,6 +127,11 @@ fn group(
 
 fn decode(feature: &Feature, lists: &[List], parsed: &mut Features) -> Result<Tensor> {
     let (flat, splits) = lists[0].take(parsed)?;
+    // The parser knows the length of a sequence only where there are no others within it.
+    if let (Some(&Some(length)), Some(outermost)) = (feature.lengths.first(), splits.first()) {
+        let found = outermost.len() - 1;
+        ensure!(found == length, WrongLength, "expected a sequence of {length}, found {found}");
+    }
     let items = match &feature.content {
         Content::Tensor { dtype, encoding: Encoding::None, .. } => narrowed(flat, *dtype)?,
         Content::Tensor { dtype, dims, encoding, .. } => {

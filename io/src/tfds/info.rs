@@ -15,6 +15,8 @@ const USUAL_TEMPLATE: &str = "{DATASET}-{SPLIT}.{FILEFORMAT}-{SHARD_X_OF_Y}";
 const FORMAT: &str = "tfrecord";
 /// Beyond this, a count is no longer exact as a float, nor safe in a checkpoint's JSON.
 const MAX_EXAMPLES: u64 = 1 << 52;
+/// The names in a template may hold variables themselves, and so multiply its length.
+const LONGEST_SHARD_NAME: usize = 4096;
 
 /// What a TFDS folder says of itself.
 ///
@@ -188,12 +190,19 @@ impl Split {
             "split {name:?} has more than {MAX_EXAMPLES} examples"
         );
         let given = if filepath_template.is_empty() { USUAL_TEMPLATE } else { &filepath_template };
-        let template = given
-            .replace("{SHARD_X_OF_Y}", "{SHARD_INDEX}-of-{NUM_SHARDS}")
-            .replace("{NUM_SHARDS}", &format!("{count:05}"))
-            .replace("{FILEFORMAT}", FORMAT)
-            .replace("{SPLIT}", &name)
-            .replace("{DATASET}", dataset);
+        let mut template = given.to_owned();
+        for (variable, value) in [
+            ("{SHARD_X_OF_Y}", "{SHARD_INDEX}-of-{NUM_SHARDS}"),
+            ("{NUM_SHARDS}", &format!("{count:05}")),
+            ("{FILEFORMAT}", FORMAT),
+            ("{SPLIT}", &name),
+            ("{DATASET}", dataset),
+        ] {
+            let added = template.matches(variable).count().saturating_mul(value.len());
+            let fits = added.saturating_add(template.len()) <= LONGEST_SHARD_NAME;
+            ensure!(fits, Limit, "a shard's name would be over {LONGEST_SHARD_NAME} bytes");
+            template = template.replace(variable, value);
+        }
         ensure!(
             !template.replace("{SHARD_INDEX}", "").contains('{')
                 && (count <= 1 || template.contains("{SHARD_INDEX}")),
