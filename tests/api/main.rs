@@ -7,6 +7,7 @@ mod combining;
 mod csv;
 mod examples;
 mod execution;
+mod fuzzed;
 #[cfg(feature = "images")]
 mod images;
 mod indexes;
