@@ -8,6 +8,7 @@ mod csv;
 mod examples;
 mod execution;
 mod faults;
+mod fuzzed;
 #[cfg(feature = "images")]
 mod images;
 mod indexes;
