@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use csv_core::{ReadFieldResult, Reader, ReaderBuilder, Terminator};
 use feedrace_ops::{
     Buffer, ByteStrings, Bytes, Dense, Element, ElementSpec, Error, Features, Numeric, Result,
     Stacking, Tensor, Values, bf16, ensure, error, f16,
@@ -112,6 +111,21 @@ impl Csv {
     /// Takes a line whose cells are the columns' names for data, and not for a stray header.
     pub fn allow_names_as_cells(self) -> Self {
         Self { refuses_header: false, ..self }
+    }
+
+    /// Appends the content of the quoted cell that `text` starts with, and gives what follows its
+    /// closing quote, if it has one. The command's reader shares this.
+    #[doc(hidden)]
+    #[inline]
+    pub fn unquote<'a>(text: &'a [u8], out: &mut Vec<u8>) -> Option<&'a [u8]> {
+        let mut rest = text.strip_prefix(&[QUOTE])?;
+        loop {
+            let (part, after) = split_plain(rest, QUOTE);
+            out.extend_from_slice(part);
+            let Some(more) = after?.strip_prefix(&[QUOTE]) else { return after };
+            out.push(QUOTE);
+            rest = more;
+        }
     }
 
     /// What one line becomes: a scalar for each column.
@@ -235,7 +249,7 @@ pub struct CsvDecoder {
     cells: Vec<Box<dyn Cells>>,
     /// The numbers of the columns, in the order of their names.
     by_name: Vec<usize>,
-    unquoter: Unquoter,
+    unquoted: Vec<u8>,
 }
 
 impl CsvDecoder {
@@ -255,14 +269,7 @@ impl CsvDecoder {
             ensure!(*name != columns[next].name, BadSpec, "two columns are named {name:?}");
         }
         let cells = columns.iter().map(Column::cells).collect::<Result<_>>()?;
-        let reader =
-            ReaderBuilder::new().delimiter(*delimiter).terminator(Terminator::Any(b'\n')).build();
-        Ok(Self {
-            csv: csv.clone(),
-            cells,
-            by_name,
-            unquoter: Unquoter { reader, text: Vec::new() },
-        })
+        Ok(Self { csv: csv.clone(), cells, by_name, unquoted: Vec::new() })
     }
 
     /// A scalar for each column of one line.
@@ -291,7 +298,7 @@ impl CsvDecoder {
     }
 
     fn read(&mut self, line: &[u8]) -> Result<()> {
-        let Self { csv, cells, unquoter, .. } = self;
+        let Self { csv, cells, unquoted, .. } = self;
         let line = line.strip_suffix(b"\n").unwrap_or(line);
         let line = line.strip_suffix(b"\r").unwrap_or(line);
         ensure!(
@@ -308,8 +315,7 @@ impl CsvDecoder {
             let cell;
             (cell, rest) = match is_plain {
                 true => split_plain(text, csv.delimiter),
-                false => unquoter
-                    .split(text, csv)
+                false => split_strictly(text, csv, unquoted)
                     .map_err(|why| error!(Malformed, "column {} {why}", count + 1))?,
             };
             if let Some((column, cells)) = columns.next_if(|(column, _)| column.index == count) {
@@ -353,46 +359,26 @@ fn split_plain(text: &[u8], delimiter: u8) -> (&[u8], Option<&[u8]>) {
     }
 }
 
-/// Reads cells that may be quoted, and refuses those that `csv_core` would make a guess at.
-struct Unquoter {
-    reader: Reader,
-    text: Vec<u8>,
-}
-
-impl Unquoter {
-    /// As [`split_plain`], or else what is wrong with the cell.
-    fn split<'own, 'line: 'own>(
-        &'own mut self,
-        text: &'line [u8],
-        csv: &Csv,
-    ) -> Result<(&'own [u8], Option<&'line [u8]>), &'static str> {
-        if !csv.has_quoting || text.first() != Some(&QUOTE) {
-            let (cell, rest) = split_plain(text, csv.delimiter);
-            return match cell {
-                _ if cell.contains(&b'\r') || cell.contains(&b'\n') => Err("has a line end in it"),
-                _ if csv.has_quoting && cell.contains(&QUOTE) => {
-                    Err("has a quote, but does not start with one")
-                }
-                _ => Ok((cell, rest)),
-            };
-        }
-        self.reader.reset();
-        self.text.resize(self.text.len().max(text.len()), 0);
-        let (outcome, read, written) = self.reader.read_field(text, &mut self.text);
-        let (raw, rest) = match outcome {
-            ReadFieldResult::Field { record_end: false } => {
-                (&text[..read - 1], Some(&text[read..]))
+/// As [`split_plain`] for a cell that may be quoted, or else what is wrong with it.
+fn split_strictly<'own, 'line: 'own>(
+    text: &'line [u8],
+    csv: &Csv,
+    unquoted: &'own mut Vec<u8>,
+) -> Result<(&'own [u8], Option<&'line [u8]>), &'static str> {
+    if !csv.has_quoting || text.first() != Some(&QUOTE) {
+        let (cell, rest) = split_plain(text, csv.delimiter);
+        return match cell {
+            _ if cell.contains(&b'\r') || cell.contains(&b'\n') => Err("has a line end in it"),
+            _ if csv.has_quoting && cell.contains(&QUOTE) => {
+                Err("has a quote, but does not start with one")
             }
-            _ => (text, None),
+            _ => Ok((cell, rest)),
         };
-        let cell = &self.text[..written];
-        let quotes = |text: &[u8]| text.iter().filter(|&&byte| byte == QUOTE).count();
-        match raw.ends_with(&[QUOTE])
-            && quotes(raw) == 2 + 2 * quotes(cell)
-            && raw.len() == 2 + written + quotes(cell)
-        {
-            true => Ok((cell, rest)),
-            false => Err("does not end with its closing quote; a cell cannot span lines"),
-        }
+    }
+    unquoted.clear();
+    match Csv::unquote(text, unquoted) {
+        Some([]) => Ok((unquoted, None)),
+        Some([delimiter, rest @ ..]) if *delimiter == csv.delimiter => Ok((unquoted, Some(rest))),
+        _ => Err("does not end with its closing quote; a cell cannot span lines"),
     }
 }

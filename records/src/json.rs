@@ -31,13 +31,23 @@ impl<'a> LineWriter<'a> {
         }
         record.sort();
         if record.is_sequence() {
+            let [context, sequence] = [false, true].map(|is_list| {
+                self.wanted(record).filter(move |(_, entry)| entry.is_feature_list() == is_list)
+            });
+            // Otherwise both parts would look like the tagged lists of an Example.
+            let needs_tag = only_dtype_name(sequence.clone())
+                .is_some_and(|it| it.lists().len() == 0)
+                && only_dtype_name(context.clone()).is_some();
             out.extend_from_slice(br#"{"context":"#);
-            self.write_object(record.entries().filter(|entry| !entry.is_feature_list()), out);
+            match needs_tag {
+                true => write_object(context, out, |entry, out| write_tagged(entry.list(), out)),
+                false => write_object(context, out, write_entry),
+            }
             out.extend_from_slice(br#","sequence":"#);
-            self.write_object(record.entries().filter(|entry| entry.is_feature_list()), out);
+            write_object(sequence, out, write_entry);
             out.push(b'}');
         } else {
-            self.write_object(record.entries(), out);
+            write_object(self.wanted(record), out, write_entry);
         }
         out.push(b'\n');
     }
@@ -52,14 +62,31 @@ impl<'a> LineWriter<'a> {
         }));
     }
 
-    fn write_object<'e>(&self, entries: impl Iterator<Item = Unpacked<'e>>, out: &mut Vec<u8>) {
-        let wanted =
-            entries.filter_map(|entry| Some((self.heads[entry.number()].as_ref()?, entry)));
-        write_between(*b"{}", wanted, out, |(head, entry), out| {
-            out.extend_from_slice(head);
-            write_entry(entry, out);
-        });
+    fn wanted<'e>(&'e self, record: &'e Unpacker) -> impl Iterator<Item = Member<'e>> + Clone {
+        record.entries().filter_map(|entry| Some((self.heads[entry.number()].as_deref()?, entry)))
     }
+}
+
+/// An entry, after its `"key":`.
+type Member<'a> = (&'a [u8], Unpacked<'a>);
+
+/// The entry, if there is just one and it is named like a dtype.
+fn only_dtype_name<'a>(mut members: impl Iterator<Item = Member<'a>>) -> Option<Unpacked<'a>> {
+    let (_, first) = members.next()?;
+    let is_dtype = matches!(first.name(), "int64" | "float32" | "bytes");
+    (is_dtype && members.next().is_none()).then_some(first)
+}
+
+#[inline]
+fn write_object<'a>(
+    members: impl Iterator<Item = Member<'a>>,
+    out: &mut Vec<u8>,
+    write: impl Fn(Unpacked<'a>, &mut Vec<u8>),
+) {
+    write_between(*b"{}", members, out, |(head, entry), out| {
+        out.extend_from_slice(head);
+        write(entry, out);
+    });
 }
 
 #[inline]
@@ -73,19 +100,21 @@ pub(crate) fn write_entry(entry: Unpacked<'_>, out: &mut Vec<u8>) {
 /// Writes a list, tagged with its dtype if JSON tools would otherwise spoil it.
 #[inline]
 fn write_list(list: List<'_>, out: &mut Vec<u8>) {
-    let tag: &[u8] = match list {
-        List::Ints(ints)
-            if ints.is_empty() || any(ints, |int| int.unsigned_abs() > LARGEST_SAFE) =>
-        {
-            br#"{"int64":"#
-        }
-        List::Floats(floats) if floats.is_empty() || any(floats, |float| !float.is_finite()) => {
-            br#"{"float32":"#
-        }
-        List::Strings(_) if list.is_empty() => br#"{"bytes":"#,
-        _ => return write_values(list, out),
+    let is_at_risk = match list {
+        List::Ints(ints) => any(ints, |int| int.unsigned_abs() > LARGEST_SAFE),
+        List::Floats(floats) => any(floats, |float| !float.is_finite()),
+        _ => false,
     };
-    out.extend_from_slice(tag);
+    if is_at_risk || list.is_empty() { write_tagged(list, out) } else { write_values(list, out) }
+}
+
+fn write_tagged(list: List<'_>, out: &mut Vec<u8>) {
+    out.extend_from_slice(match list {
+        List::None => return write_values(list, out),
+        List::Ints(_) => br#"{"int64":"#,
+        List::Floats(_) => br#"{"float32":"#,
+        List::Strings(_) => br#"{"bytes":"#,
+    });
     match list {
         List::Ints(ints) => write_between(*b"[]", ints, out, |&int, out| {
             out.push(b'"');
@@ -105,7 +134,7 @@ fn any<T: Copy>(values: &[T], test: impl Fn(T) -> bool) -> bool {
 
 /// Writes a list with no tag.
 #[inline(always)]
-pub(crate) fn write_values(list: List<'_>, out: &mut Vec<u8>) {
+fn write_values(list: List<'_>, out: &mut Vec<u8>) {
     match list {
         List::None => out.extend_from_slice(b"null"),
         List::Ints(ints) => write_between(*b"[]", ints, out, |&int, out| write_int(int, out)),

@@ -3,6 +3,7 @@
 use std::borrow::Cow;
 use std::iter::from_fn;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use feedrace_io::ListBuffers;
 use feedrace_ops::{Error, Result, ensure, error};
@@ -143,9 +144,15 @@ impl Member<'_> {
     }
 }
 
-/// The typing of each feature and of each feature list, with a number of its own.
+/// The features, and the feature lists.
 #[derive(Default)]
-pub(super) struct Keys([HashMap<Box<str>, (usize, Typing)>; 2]);
+pub(super) struct Keys([HashMap<Box<str>, Key>; 2]);
+
+struct Key {
+    number: usize,
+    typing: Typing,
+    is_found: AtomicBool,
+}
 
 /// What has been seen under one key, and where numbers and strings first were.
 #[derive(Default)]
@@ -203,8 +210,14 @@ impl Keys {
     }
 
     fn insert(&mut self, key: &str, is_feature_list: bool, typing: Typing) {
-        let number = self.len();
-        self.0[usize::from(is_feature_list)].insert(key.into(), (number, typing));
+        let entry = Key { number: self.len(), typing, is_found: false.into() };
+        self.0[usize::from(is_feature_list)].insert(key.into(), entry);
+    }
+
+    /// Those that some encoded record had.
+    pub(super) fn found(&self) -> impl Iterator<Item = &str> + Clone {
+        let all = self.0.iter().flatten();
+        all.filter_map(|(name, key)| key.is_found.load(Relaxed).then_some(&**name))
     }
 
     pub(super) fn encode(&self, text: &Text) -> Result<Block> {
@@ -224,14 +237,17 @@ impl Keys {
                 }
             };
             let known = self.0[usize::from(member.is_feature_list)].get(member.key);
-            let &(number, typing) = known.ok_or_else(|| {
+            let &Key { number, typing, ref is_found } = known.ok_or_else(|| {
                 error!(
                     WrongType,
                     "the spec has no such key; add it there, or with --dtype KEY=DTYPE"
                 )
             })?;
-            let is_new = std::mem::replace(&mut last_seen[number], record) != record;
-            ensure!(is_new, Malformed, "the record has this key twice");
+            let last = std::mem::replace(&mut last_seen[number], record);
+            ensure!(last != record, Malformed, "the record has this key twice");
+            if last == 0 {
+                is_found.store(true, Relaxed);
+            }
             member.for_each_list(|json| {
                 let list = read_list(json, typing, &mut buffers)?;
                 match member.is_feature_list {

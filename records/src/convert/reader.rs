@@ -1,6 +1,6 @@
 //! Any format as blocks of records.
 
-use std::iter::{from_fn, once};
+use std::iter::{from_fn, once, once_with};
 use std::sync::Arc;
 
 use feedrace_io::{Parser, Spec};
@@ -8,7 +8,7 @@ use feedrace_ops::{Result, ensure};
 use feedrace_pipeline::stage::Jobs;
 
 use super::typing::Stated;
-use super::{Conversion, csv, jsonl};
+use super::{Conversion, CsvOptions, csv, jsonl};
 use crate::Format;
 use crate::source::{Block, Input, Listed, Meter};
 
@@ -18,6 +18,7 @@ pub(super) type Results<'a, T> = Box<dyn Iterator<Item = Result<T>> + 'a>;
 pub(super) struct Reader {
     pub(super) listed: Listed,
     decoding: Decoding,
+    stated: Arc<Stated>,
     spec: Option<Spec>,
 }
 
@@ -26,7 +27,7 @@ enum Decoding {
     JsonLines(Arc<jsonl::Keys>),
     Csv(Arc<csv::Table>),
     #[cfg(feature = "parquet")]
-    Parquet(Arc<Stated>),
+    Parquet,
 }
 
 impl Reader {
@@ -37,6 +38,11 @@ impl Reader {
 
     pub(super) fn open(listed: Listed, format: Format, conversion: &Conversion) -> Result<Self> {
         let stated = Stated::new(conversion)?;
+        ensure!(
+            matches!(format, Format::Csv | Format::Tsv) || conversion.csv == CsvOptions::default(),
+            InvalidArgument,
+            "an option for reading CSV is given, but the input is {format}"
+        );
         let decoding = match format {
             Format::TfRecord => {
                 let has_none = conversion.dtypes.is_empty();
@@ -51,12 +57,16 @@ impl Reader {
                 Decoding::Csv(csv::Table::infer(&listed, format, &conversion.csv, &stated)?.into())
             }
             #[cfg(feature = "parquet")]
-            Format::Parquet => Decoding::Parquet(stated.into()),
+            Format::Parquet => {
+                super::parquet::check_named(&listed, &stated)?;
+                Decoding::Parquet
+            }
             #[cfg(not(feature = "parquet"))]
             Format::Parquet => return Err(super::no_parquet()),
         };
         // An edit may drop a key that the spec requires, so only what a record has is held to it.
-        Ok(Self { listed, decoding, spec: conversion.spec.clone().map(Spec::allowing_missing) })
+        let spec = conversion.spec.clone().map(Spec::allowing_missing);
+        Ok(Self { listed, decoding, stated: stated.into(), spec })
     }
 
     /// What `work` makes of each block on the pool, in order.
@@ -72,16 +82,20 @@ impl Reader {
         match &self.decoding {
             Decoding::TfRecord => Ok(listed.map_blocks(listed.records(), work)),
             Decoding::JsonLines(keys) => {
-                let keys = keys.clone();
-                map_pieces(listed, jsonl::pieces, move |piece| work(keys.encode(&piece)?))
+                let own = keys.clone();
+                let blocks =
+                    map_pieces(listed, jsonl::pieces, move |piece| work(own.encode(&piece)?))?;
+                // With a spec, no earlier pass has seen which keys there are.
+                let misspelt = once_with(|| self.stated.check_named(keys.found()).err());
+                Ok(Box::new(blocks.chain(misspelt.flatten().map(Err))))
             }
             Decoding::Csv(table) => {
                 let (open, table) = (table.dialect.opener(), table.clone());
                 map_pieces(listed, open, move |piece| work(table.encode(piece)?))
             }
             #[cfg(feature = "parquet")]
-            Decoding::Parquet(stated) => {
-                let stated = stated.clone();
+            Decoding::Parquet => {
+                let stated = self.stated.clone();
                 map_pieces(listed, super::parquet::pieces, move |piece| {
                     work(piece.encode(&stated)?)
                 })

@@ -40,6 +40,14 @@ impl Stated {
         Ok(Self { dtypes: stated, named })
     }
 
+    pub(super) fn names_keys(&self) -> bool {
+        !self.named.is_empty()
+    }
+
+    pub(super) fn names(&self, key: &str) -> bool {
+        self.named.iter().any(|name| name == key)
+    }
+
     /// Refuses a misspelt key, whose values would get another dtype than was meant.
     pub(super) fn check_named<'a>(
         &self,
@@ -68,7 +76,7 @@ impl Stated {
 pub(super) struct Typing {
     /// `None` if the key never has a value.
     pub(super) dtype: Option<DType>,
-    /// Whether the caller chose it, and so accepts the rounding of whole numbers.
+    /// Whether the caller chose it, and so accepts that whole and tiny numbers are rounded.
     pub(super) is_stated: bool,
 }
 
@@ -77,7 +85,7 @@ pub(super) struct Typing {
 pub(super) fn read_int(numeral: &[u8]) -> Result<i64> {
     let exact = match parse_integer(numeral) {
         Some(wide) => wide.try_into().ok(),
-        None => parse_f64(numeral).and_then(whole),
+        None => parse_f64(numeral).and_then(whole).filter(|&int| int != 0 || is_zero(numeral)),
     };
     exact.ok_or_else(|| misfit(excerpt(numeral), DType::Int64))
 }
@@ -90,7 +98,9 @@ pub(super) fn whole(float: f64) -> Option<i64> {
 #[inline]
 pub(super) fn read_float(numeral: &[u8], is_stated: bool) -> Result<f32> {
     match parse_f32(numeral) {
-        Some(float) if float.abs() < EXACT_IN_F32 => Ok(float),
+        Some(float) if float != 0.0 && float.abs() < EXACT_IN_F32 => Ok(float),
+        Some(zero @ 0.0) if is_stated || is_zero(numeral) => Ok(zero),
+        Some(0.0) => Err(vanishes(excerpt(numeral))),
         float => float
             .and_then(|_| parse_f64(numeral))
             .filter(|wide| wide.is_finite() || !numeral.iter().any(u8::is_ascii_digit))
@@ -102,9 +112,24 @@ pub(super) fn read_float(numeral: &[u8], is_stated: bool) -> Result<f32> {
     }
 }
 
+/// Looks at the digits, since a numeral can be too small for any float.
+#[inline]
+fn is_zero(numeral: &[u8]) -> bool {
+    let mut mantissa = numeral.iter().take_while(|byte| !matches!(byte, b'e' | b'E'));
+    !mantissa.any(|byte| matches!(byte, b'1'..=b'9'))
+}
+
+#[cold]
+fn vanishes(value: impl Display) -> Error {
+    error!(WrongType, "float32 would round {value} to 0; {STATE_IT}")
+}
+
 /// Rounds a float, unless it is out of range, or may be an id or a time that would lose digits.
 pub(super) fn narrow(wide: f64, is_stated: bool, is_integer: bool) -> Result<f32> {
     let float = wide as f32;
+    if float == 0.0 && wide != 0.0 && !is_stated {
+        return Err(vanishes(format_args!("{wide:e}")));
+    }
     if float.abs() < EXACT_IN_F32 || !wide.is_finite() || f64::from(float) == wide {
         return Ok(float);
     }
@@ -121,7 +146,7 @@ pub(super) fn narrow(wide: f64, is_stated: bool, is_integer: bool) -> Result<f32
     Ok(float)
 }
 
-pub(super) const STATE_IT: &str = "state the dtype with --dtype KEY=DTYPE or --spec";
+const STATE_IT: &str = "state the dtype with --dtype KEY=DTYPE or --spec";
 
 #[cold]
 pub(super) fn misfit(value: impl Display, dtype: DType) -> Error {

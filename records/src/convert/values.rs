@@ -116,7 +116,16 @@ fn special(json: &str) -> Option<Special<'_>> {
 
 /// Whether this is an object of keys, and not a tagged list or a byte string.
 pub(super) fn is_group(json: &str) -> bool {
-    json.starts_with('{') && special(json).is_none()
+    let is_step = |item: &str| {
+        item.starts_with(['[', 'n']) || matches!(special(item), Some(Special::Tagged(..)))
+    };
+    match special(json) {
+        // A feature list may be named like a dtype, but no tagged list holds steps.
+        Some(Special::Tagged(_, items)) => parse::<Vec<&RawValue>>(items)
+            .is_ok_and(|items| items.first().is_some_and(|first| is_step(first.get()))),
+        Some(Special::Base64(_)) => false,
+        None => json.starts_with('{'),
+    }
 }
 
 /// Visits the items of a list. Any other value is a list of one.

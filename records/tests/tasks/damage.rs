@@ -1,6 +1,7 @@
 //! `verify` and `repair`.
 
 use feedrace::prelude::*;
+use feedrace::records::{Conversion, Format, Target};
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::sample::Index;
@@ -115,18 +116,25 @@ fn verify_goes_on_through_files_and_holds_records_to_a_spec() {
 }
 
 #[test]
-fn a_damaged_parquet_file_is_an_error_or_is_read() {
+fn damage_to_a_parquet_file_is_an_error_or_spares_the_values() {
     let folder = Folder::new();
-    _ = folder
-        .write("in", (0..9).map(|id| Example::new().with("x", [id, 1]).with("y", "z").to_bytes()));
+    let record = |id| Example::new().with("x", [id, 1]).with("y", "z").with("z", id as f32);
+    _ = folder.write("in", (0..9).map(|id| record(id).to_bytes()));
     folder.convert("in", "sound.parquet").unwrap();
     let sound = std::fs::read(folder.path("sound.parquet")).unwrap();
-    let fails = |&place: &usize| {
+    let footer = u32::from_le_bytes(sound[sound.len() - 8..][..4].try_into().unwrap());
+    for place in 0..sound.len() {
         let mut file = sound.clone();
         file[place] ^= 0x55;
-        _ = folder.put("damaged.parquet", file);
-        let error = folder.convert("damaged.parquet", "out").err();
-        error.inspect(|error| assert!(error.file().is_some(), "{error}")).is_some()
-    };
-    assert!((0..sound.len()).step_by(3).filter(fails).count() > 20);
+        let out = Target::stream("out", std::fs::File::create(folder.path("out")).unwrap());
+        let how = Conversion { to: Some(Format::TfRecord), ..Conversion::default() };
+        match folder.put("damaged.parquet", file).convert(&how, out) {
+            Err(error) => assert!(error.file().is_some() && error.kind() != ErrorKind::Panic),
+            // Names and types are in the footer, which has no checksum.
+            Ok(_) if place >= sound.len() - 8 - footer as usize => {
+                assert_eq!(folder.read("out").len(), 9, "{place}")
+            }
+            Ok(_) => assert_eq!(folder.read("out"), folder.read("in"), "{place}"),
+        }
+    }
 }

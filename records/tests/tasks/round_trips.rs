@@ -1,5 +1,6 @@
 //! What is written in any format is read back.
 
+use feedrace::Feature;
 use feedrace::prelude::*;
 use feedrace::prost::Message;
 use feedrace::records::Conversion;
@@ -108,4 +109,17 @@ fn no_file_is_written_that_belies_its_suffix() {
     assert!(folder.convert("in", "out.parquet.gz").is_err());
     assert!(source.copy(folder.target("out@2.tfrecord.zst")).is_err());
     assert_eq!(folder.names(), ["in"]);
+}
+
+#[test]
+fn keys_that_are_named_like_dtypes_come_back() {
+    let features: [Feature; 5] =
+        [1.into(), "NaN".into(), f32::NAN.into(), Vec::<i64>::new().into(), Feature::default()];
+    for (feature, name) in features.iter().flat_map(|it| ["int64", "float32"].map(|n| (it, n))) {
+        let context = SequenceExample::new().with(name, feature.clone());
+        let episode = |steps| context.clone().with_steps("bytes", vec![feature.clone(); steps]);
+        let example = Example::new().with("context", feature.clone()).with("sequence", [0; 0]);
+        let records = [encode(&episode(0)), encode(&episode(2)), example.to_bytes()];
+        assert_eq!(after_trip(&records, "trip.jsonl"), records);
+    }
 }

@@ -129,6 +129,8 @@ const TRICKY: &[&str] = &[
     "sequence",
     "index",
     "base64",
+    "int64",
+    "bytes",
 ];
 
 fn string() -> impl Strategy<Value = Bytes> {

@@ -2,10 +2,10 @@
 
 use std::num::NonZero;
 
-use feedrace::DType;
 use feedrace::records::{Conversion, CsvOptions};
+use feedrace::{DType, Spec};
 
-use crate::support::converted;
+use crate::support::{Folder, converted};
 
 const CLEAN: &str = "id,name,flow\n007,\"Mill, Old\",1.5\n12,Bé,\n13,Weir,2\n";
 const RECORDS: &str = r#"{"flow":[1.5],"id":["007"],"name":["Mill, Old"]}
@@ -65,6 +65,11 @@ fn cells_are_typed_by_their_whole_column() {
         ("x\n\" a \"\n5'10\"\n", r#"{"x":[" a "]} {"x":["5'10\""]}"#),
         (",x\n0,5\n", r#"{"index":[0],"x":[5]}"#),
         ("\"a\nb\"\nx\ny\n", r#"{"a\nb":["x"]} {"a\nb":["y"]}"#),
+        ("x;y\n1.234;a\n1.5;b\n", r#"{"x":[1.234],"y":["a"]} {"x":[1.5],"y":["b"]}"#),
+        ("x,y\n1.234,0e-99\n", r#"{"x":[1.234],"y":[0.0]}"#),
+        ("#id,y\na,b\n", r##"{"#id":["a"],"y":["b"]}"##),
+        ("# of mills\n1\n", r##"{"# of mills":[1]}"##),
+        ("# a note\nx\n1\n", r#"{"x":[1]}"#),
         ("x,y\n", ""),
         ("", ""),
     ];
@@ -75,7 +80,7 @@ fn cells_are_typed_by_their_whole_column() {
 
 #[test]
 fn what_is_ambiguous_gets_a_message_with_its_line() {
-    let cases: [(&[u8], _, _); 23] = [
+    let cases: [(&[u8], _, _); _] = [
         (b"a,b\n1,2\n3\n", "line 3", "expected 2 cells, found 1 cell"),
         (b"a,b\nx,y\nx,y,z\nx,y\n", "line 3", "found 3 cells"),
         (b"a,,b\n1,2,3\n", "line 2", "column 2 has a value but no name"),
@@ -99,6 +104,13 @@ fn what_is_ambiguous_gets_a_message_with_its_line() {
         (b"a;b\n1,5;x\n2,5;y\nk.A.;z\n", "line 4", "--null"),
         (b"a\n[1]\n[nan]\n[2]\n", "line 3", "--dtype"),
         (b"a\n1e39\n", "line 2", "does not fit float32"),
+        (b"a\n0.0\n0e5\n1e-60\n", "line 4", "to 0"),
+        (b"a\n\"[0.5,-1e-400]\"\n", "line 2", "to 0"),
+        (b"a;b\n950;0.5\n1.234;x.y\n", "line 3", "thousands"),
+        (b"a;b,c\nx;y,z\n", "line 1", "--delimiter"),
+        (b"# name\nalice\n", "line 2", "line 1; pass --start-line"),
+        (b"# name\nalice\n\nbob\n", "line 2", "line 1; pass --start-line"),
+        (b"# mills, weirs\nname,river\nAbbey,Avon\n", "line 1", "a comment or the header"),
     ];
     for (table, line, cause) in cases {
         let message = read(table).unwrap_err();
@@ -122,6 +134,11 @@ fn options_settle_each_doubt() {
             "1,2\n",
             CsvOptions { columns: vec!["a".into(), "b".into()], ..none() },
             r#"{"a":[1],"b":[2]}"#,
+        ),
+        (
+            "a;b\n1.234;-1.234.567,5\n",
+            CsvOptions { decimal_comma: true, ..none() },
+            r#"{"a":[1234],"b":[-1234567.5]}"#,
         ),
         ("a:b\n1:2\n", CsvOptions { delimiter: Some(b':'), ..none() }, r#"{"a":[1],"b":[2]}"#),
         ("a\n\"x\" y\n", CsvOptions { no_quotes: true, ..none() }, r#"{"a":["\"x\" y"]}"#),
@@ -162,4 +179,48 @@ fn a_dtype_is_stated_only_for_a_key_that_is_there() {
         assert!(converted(name, content, &how("zip")).unwrap().starts_with(r#"{"zip":["1"]}"#));
         assert!(converted(name, content, &how("Zip")).unwrap_err().contains("the input lacks"));
     }
+}
+
+#[test]
+fn a_misspelt_key_is_refused_in_parquet_and_beside_a_spec() {
+    let folder = Folder::new();
+    _ = folder.put("in.jsonl", r#"{"zip":1}"#);
+    folder.convert("in.jsonl", "in.parquet").unwrap();
+    for (name, spec) in [("in.parquet", None), ("in.jsonl", Some(Spec::new().varlen::<f32>("zip")))]
+    {
+        let convert = |key: &str| {
+            let dtypes = vec![(key.into(), DType::Float32)];
+            let how = Conversion { spec: spec.clone(), dtypes, ..<_>::default() };
+            folder.source(name).convert(&how, folder.target("out"))
+        };
+        assert_eq!(convert("Zip").unwrap_err().feature(), Some("Zip"));
+        convert("zip").unwrap();
+    }
+    let csv = CsvOptions { nulls: vec!["NA".into()], ..<_>::default() };
+    assert!(converted("in.jsonl", "{}", &Conversion { csv, ..<_>::default() }).is_err());
+}
+
+#[test]
+fn only_float32_by_name_settles_that_a_point_is_decimal_or_that_a_number_may_vanish() {
+    let stated = |dtype| Conversion { dtypes: vec![("a".into(), dtype)], ..<_>::default() };
+    let first_value =
+        |table, how| converted("in.csv", table, &how).map(|line| line[5..10].to_owned());
+    assert_eq!(first_value("a;b\n1.000;2\n", stated(DType::Float32)).unwrap(), "[1.0]");
+    assert_eq!(first_value("a\n1e-60\n", stated(DType::Float32)).unwrap(), "[0.0]");
+    assert!(first_value("a\n1e-400\n", stated(DType::Int64)).is_err());
+    let spec = Conversion { spec: Some(Spec::new().varlen::<f32>("a")), ..<_>::default() };
+    for how in [stated(DType::Int64), spec] {
+        assert!(first_value("a;b\n1.000;2\n", how).unwrap_err().contains("thousands"));
+    }
+}
+
+#[test]
+fn tsv_is_split_only_at_tabs() {
+    let read = |table| converted("in.tsv", table, &Conversion::default());
+    assert_eq!(
+        read("at\nRome, IT\n4, Rue").unwrap(),
+        "{\"at\":[\"Rome, IT\"]}\n{\"at\":[\"4, Rue\"]}\n"
+    );
+    assert_eq!(read("a,b\tc\nx,y\tz").unwrap(), "{\"a,b\":[\"x,y\"],\"c\":[\"z\"]}\n");
+    assert!(read("last, first\nLee, Ann").unwrap_err().contains("may be tab or ','"));
 }

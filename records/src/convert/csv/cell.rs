@@ -118,6 +118,17 @@ fn is_local_number(cell: &str) -> bool {
         && groups.all(|group| group.len() == 3 && is_digits(group))
 }
 
+/// Whether this is such as `1.234` or `12.345.678,9`, as numbers with a decimal comma are grouped.
+pub(super) fn has_dotted_thousands(cell: &str) -> bool {
+    let is_digits = |part: &str| !part.is_empty() && part.bytes().all(|byte| byte.is_ascii_digit());
+    let unsigned = cell.strip_prefix(['-', '+']).unwrap_or(cell);
+    let (whole, fraction) = unsigned.split_once(',').unwrap_or((unsigned, "0"));
+    whole.split_once('.').is_some_and(|(first, others)| {
+        (first.len() <= 3 && !first.starts_with('0') && is_digits(first) && is_digits(fraction))
+            && others.split('.').all(|group| group.len() == 3 && is_digits(group))
+    })
+}
+
 /// Whether a string must be guarded in any column.
 pub(super) fn needs_guard(text: &str) -> bool {
     let is_formula =

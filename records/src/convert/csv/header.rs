@@ -1,13 +1,11 @@
-//! Finding the delimiter and the header in the first rows, as people save them.
-
-use std::cmp::Reverse;
+//! Finding the header in the first rows, as people save them.
 
 use feedrace_ops::{Result, ensure, error};
 
-use super::CsvOptions;
 use super::cell::{self, Class};
 use super::read::LONGEST_ROW;
 use super::rows::{Place, Rows, Syntax};
+use super::{CsvOptions, delimiter};
 use crate::convert::text::{Text, Unread, line_ends};
 use crate::stats::check_key_count;
 use crate::words::excerpt;
@@ -25,9 +23,9 @@ pub(super) struct Layout {
     pub(super) line: Option<u64>,
 }
 
-struct Row {
-    place: Place,
-    cells: Vec<String>,
+pub(super) struct Row {
+    pub(super) place: Place,
+    pub(super) cells: Vec<String>,
 }
 
 impl Layout {
@@ -47,23 +45,22 @@ impl Layout {
         }
         let is_placed = options.start_line.is_some() || !options.columns.is_empty();
         let header_index = |rows: &[Row]| if is_placed { 0 } else { header_index(rows) };
-        let agreement = |&delimiter: &u8| {
-            let rows = sample(unread, syntax(delimiter)).unwrap_or_default();
-            let table = &rows[header_index(&rows)..];
-            let width = table.first().map_or(0, |header| header.cells.len());
-            Reverse(table.iter().filter(|row| width > 1 && row.cells.len() == width).count())
+        let table = |delimiter| {
+            let mut rows = sample(unread, syntax(delimiter)).unwrap_or_default();
+            rows.split_off(header_index(&rows))
         };
-        let likeliest = || [usual, b',', b';', b'\t', b'|'].into_iter().min_by_key(agreement);
-        let syntax = syntax(options.delimiter.or(hinted).or_else(likeliest).unwrap_or(usual));
+        let guess = || delimiter::guess(usual, table).map_err(|it| it.in_file(&unread.text.file));
+        let syntax = syntax(options.delimiter.or(hinted).map_or_else(guess, Ok)?);
         if !options.columns.is_empty() {
             let names = check_names(options.columns.iter().cloned().map(Some).collect())?;
             return Ok(Self { syntax, names, line: None });
         }
         let rows = sample(unread, syntax)?;
-        let Some(header) = rows.get(header_index(&rows)) else {
+        let (above, table) = rows.split_at(header_index(&rows));
+        let Some(header) = table.first() else {
             return Ok(Self { syntax, names: Vec::new(), line: None });
         };
-        let names = if is_placed { Ok(()) } else { check_is_header(header, &rows) };
+        let names = if is_placed { Ok(()) } else { check_is_header(above, table, &rows) };
         let names = names.and_then(|()| check_names(header.names()));
         let names = names.map_err(|error| unread.text.locate(error, header.place.line))?;
         unread.split_to(header.place.end);
@@ -137,8 +134,10 @@ fn header_index(rows: &[Row]) -> usize {
     }
 }
 
-fn check_is_header(header: &Row, rows: &[Row]) -> Result<()> {
+/// `rows` are those `above` the `table`, which is not empty, and its own.
+fn check_is_header(above: &[Row], table: &[Row], rows: &[Row]) -> Result<()> {
     const OR_SAY: &str = "pass --start-line with the line of the header";
+    let header = &table[0];
     ensure!(!header.cells.concat().contains('\0'), Malformed, "this is not UTF-8 text");
     if let Some(number) = header.first_number() {
         let number = excerpt(number.as_bytes());
@@ -147,10 +146,25 @@ fn check_is_header(header: &Row, rows: &[Row]) -> Result<()> {
             "{number} is an odd name for a column; {OR_SAY}, or --columns if there is none"
         ));
     }
+    let heads_numbers =
+        table.len() > 1 && table[1..].iter().all(|row| row.first_number().is_some());
+    if let Some(comment) = above.last().filter(|row| row.is_comment() && !heads_numbers)
+        && table.iter().all(|row| row.filled() == 1)
+    {
+        let line = comment.place.line;
+        return Err(error!(Malformed, "the header may be this or line {line}; {OR_SAY}"));
+    }
+    if let [_, next, ..] = table
+        && header.is_comment()
+        && header.cells.iter().any(|cell| cell.contains(' '))
+        && next.first_number().is_none()
+    {
+        return Err(error!(Malformed, "this may be a comment or the header; {OR_SAY}"));
+    }
     if let [title, names, first, ..] = rows
         && rows.iter().all(|row| row.filled() == 1)
         && names.first_number().is_none()
-        && (title.is_comment() || names.place.line > title.next_line())
+        && names.place.line > title.next_line()
         && first.place.line == names.place.line + 1
     {
         return Err(error!(Malformed, "this may be a title or the header; {OR_SAY}"));

@@ -19,6 +19,8 @@ use crate::words::excerpt;
 
 const OR_KEEP: &str = "or --dtype KEY=bytes to keep the column as text";
 const STRAY: &str = "is no number, as most of its column are; correct it, or pass it to --null";
+const THOUSANDS: &str = "may have a decimal point or count thousands; \
+                         pass --dtype KEY=float32 for the first, --decimal-comma for the second";
 
 /// What the cells of one column have shown.
 #[derive(Default)]
@@ -39,12 +41,17 @@ struct Evidence {
     /// The first cell that is text, which is a mistake if most are numbers.
     stray: Option<Error>,
     has_local_numbers: bool,
+    /// The first cell such as `1.234` between semicolons, which go with a decimal comma.
+    thousands: Option<Error>,
+    /// Whether some other cell there, such as `1.5`, shows what the point means.
+    has_fractions: bool,
 }
 
-/// Why a cell is no number.
+/// Why a cell may be no number, or another than it seems.
 enum Objection {
     Doubt(&'static str),
     Stray,
+    Thousands,
 }
 
 impl Table {
@@ -75,16 +82,20 @@ fn weigh(mut piece: Piece, options: &CsvOptions) -> Result<Vec<(String, Evidence
     let (layout, file) = (Arc::clone(&piece.layout), piece.text.file.clone());
     let mut columns = Vec::from_iter(layout.names.iter().map(|_| Evidence::default()));
     let (mut is_first_row, mut total_line) = (piece.is_first, None);
+    let may_be_local = layout.syntax.delimiter == b';' && !options.decimal_comma;
     piece.for_each_row(|line, cells| {
         let label = cells.iter().find(|cell| !cell.is_empty());
         total_line = label.is_some_and(|label| cell::is_total(label)).then_some(line);
         for ((cell, evidence), name) in cells.iter().zip(&mut columns).zip(&layout.names) {
             if let Some(name) = name.as_ref().filter(|_| !options.is_null(cell))
-                && let Some(objection) = evidence.add(cell, name, is_first_row, options)
+                && let Some(objection) = evidence
+                    .add(cell, name, is_first_row, options)
+                    .or_else(|| may_be_local.then(|| evidence.add_point(cell))?)
             {
                 let (first, reason) = match objection {
                     Objection::Doubt(reason) => (&mut evidence.doubt, reason),
                     Objection::Stray => (&mut evidence.stray, STRAY),
+                    Objection::Thousands => (&mut evidence.thousands, THOUSANDS),
                 };
                 first.get_or_insert_with(|| {
                     let error =
@@ -162,6 +173,14 @@ impl Evidence {
         None
     }
 
+    fn add_point(&mut self, cell: &str) -> Option<Objection> {
+        if self.has_fractions || !cell.contains('.') {
+            return None;
+        }
+        self.has_fractions = !cell::has_dotted_thousands(cell.trim_ascii());
+        (!self.has_fractions).then_some(Objection::Thousands)
+    }
+
     fn add_text(&mut self) -> Option<Objection> {
         (self.has_text, self.texts) = (true, self.texts + 1);
         Some(Objection::Stray)
@@ -202,6 +221,8 @@ impl Evidence {
         self.has_local_numbers |= later.has_local_numbers;
         self.doubt = self.doubt.take().or(later.doubt);
         self.stray = self.stray.take().or(later.stray);
+        self.thousands = self.thousands.take().or(later.thousands);
+        self.has_fractions |= later.has_fractions;
     }
 
     fn conclude(mut self, name: &str, stated: &Stated) -> Result<Column> {
@@ -230,6 +251,13 @@ impl Evidence {
             self.stray.filter(|_| is_mostly_numbers && !is_ids && !typing.is_stated)
         {
             return Err(stray);
+        }
+        // A spec says that these are floats, and not how the file writes them.
+        let is_settled = self.has_fractions
+            || typing.dtype == Some(DType::Bytes)
+            || (typing.dtype == Some(DType::Float32) && stated.names(name));
+        if let Some(thousands) = self.thousands.filter(|_| !is_settled) {
+            return Err(thousands);
         }
         let is_lists_of_strings = !is_text && !self.has_steps && !self.kinds.has_numbers();
         let form = match typing.dtype {

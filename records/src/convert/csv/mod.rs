@@ -1,6 +1,7 @@
 //! CSV and TSV, described in `docs/formats.md`.
 
 mod cell;
+mod delimiter;
 mod header;
 mod infer;
 mod read;
@@ -29,9 +30,10 @@ use crate::Format;
 /// assert_eq!(std::fs::read_to_string(path("out.jsonl"))?, "{\"flow\":[1.5]}\n");
 /// # feedrace::Result::<()>::Ok(())
 /// ```
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct CsvOptions {
-    /// What separates cells. By default the first rows tell, among `,`, `;`, `|` and the tab.
+    /// What separates cells. By default it is the tab in TSV, and in CSV the first rows tell,
+    /// among `,`, `;`, `|` and the tab.
     pub delimiter: Option<u8>,
     /// The line that the table starts on, counted from one. By default, a title is passed over.
     pub start_line: Option<NonZero<u64>>,
@@ -39,7 +41,7 @@ pub struct CsvOptions {
     pub columns: Vec<String>,
     /// Cells that stand for no value, besides the empty one.
     pub nulls: Vec<String>,
-    /// Whether numbers are written as `1,5`.
+    /// Whether numbers are written as `1,5` and `1.234,5`.
     pub decimal_comma: bool,
     /// Whether quotes are text like any other.
     pub no_quotes: bool,
@@ -57,6 +59,9 @@ impl CsvOptions {
         let cell = cell.trim_ascii();
         if !self.decimal_comma || cell.starts_with(['[', '{']) {
             return cell.into();
+        }
+        if cell::has_dotted_thousands(cell) {
+            return cell.replace('.', "").replace(',', ".").into();
         }
         let swap = |letter| match letter {
             ',' => '.',

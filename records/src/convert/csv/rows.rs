@@ -1,11 +1,8 @@
 //! From text to rows of cells.
-//!
-//! `csv_core` unquotes cells. Rows are walked here, because it accepts a quote that never closes,
-//! and does not say which cells had quotes and so keep the spaces at their ends.
 
 use std::ops::Range;
 
-use csv_core::{ReadFieldResult, ReaderBuilder};
+use feedrace_io::Csv;
 use feedrace_ops::{Result, error};
 
 use crate::convert::text::{Text, line_ends};
@@ -14,6 +11,18 @@ use crate::convert::text::{Text, line_ends};
 pub(super) struct Syntax {
     pub(super) delimiter: u8,
     pub(super) has_quotes: bool,
+}
+
+impl Syntax {
+    #[inline(always)]
+    fn is_padding(self, byte: u8) -> bool {
+        matches!(byte, b' ' | b'\t') && byte != self.delimiter
+    }
+
+    #[inline(always)]
+    fn ends_cell(self, byte: u8) -> bool {
+        matches!(byte, b'\n' | b'\r') || byte == self.delimiter
+    }
 }
 
 /// The cells of a [`Text`]. Blank rows are left out.
@@ -47,7 +56,6 @@ impl Rows {
             syntax,
             at: 0,
             line: text.first_line,
-            unquoter: None,
             rows: Self::default(),
         };
         while walk.at < walk.bytes.len() && walk.rows.rows.len() < limit {
@@ -71,8 +79,9 @@ impl Rows {
         &'a self,
         text: &'a str,
     ) -> impl Iterator<Item = (&'a Place, impl ExactSizeIterator<Item = &'a str> + Clone)> {
-        // Quotes are ASCII, so what is left of UTF-8 without them is UTF-8.
-        let unquoted = self.unquoted.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+        // Quotes are ASCII, so only the cells of an unfinished row can fail to be UTF-8.
+        let unquoted = str::from_utf8(&self.unquoted)
+            .unwrap_or_else(|_| self.unquoted.utf8_chunks().next().map_or("", |it| it.valid()));
         let cell = move |range: &Range<usize>| match range.start.checked_sub(UNQUOTED) {
             Some(start) => &unquoted[start..range.end - UNQUOTED],
             None => &text[range.clone()],
@@ -89,7 +98,6 @@ struct Walk<'a> {
     syntax: Syntax,
     at: usize,
     line: u64,
-    unquoter: Option<Box<csv_core::Reader>>,
     rows: Rows,
 }
 
@@ -126,14 +134,14 @@ impl Walk<'_> {
     /// Reads up to the end of one cell, and says whether its quotes are sound.
     #[inline(always)]
     fn cell(&mut self) -> bool {
-        let Self { bytes, syntax: Syntax { delimiter, has_quotes }, .. } = *self;
-        let is_padding = |byte: &&u8| matches!(**byte, b' ' | b'\t') && **byte != delimiter;
+        let Self { bytes, syntax, .. } = *self;
+        let is_padding = |byte: &&u8| syntax.is_padding(**byte);
         let start = self.at + bytes[self.at..].iter().take_while(is_padding).count();
         let rest = &bytes[start..];
-        if has_quotes && rest.starts_with(b"\"") {
+        if syntax.has_quotes && rest.starts_with(b"\"") {
             return self.quoted_cell(start);
         }
-        let len = rest.iter().position(|&byte| matches!(byte, b'\n' | b'\r') || byte == delimiter);
+        let len = rest.iter().position(|&byte| syntax.ends_cell(byte));
         let len = len.unwrap_or(rest.len());
         self.at = start + len;
         self.rows
@@ -146,35 +154,23 @@ impl Walk<'_> {
         let inside = &self.bytes[start + 1..];
         if let Some(len) = memchr::memchr3(b'"', b'\n', b'\r', inside)
             && let [b'"', end, ..] = inside[len..]
-            && (end == self.syntax.delimiter || matches!(end, b'\n' | b'\r'))
+            && self.syntax.ends_cell(end)
         {
             // There is nothing to unquote.
             self.rows.cells.push(start + 1..start + 1 + len);
             self.at = start + len + 2;
             return true;
         }
-        let new = || Box::new(ReaderBuilder::new().delimiter(self.syntax.delimiter).build());
-        let (unquoter, Rows { unquoted, cells, .. }) =
-            (self.unquoter.get_or_insert_with(new), &mut self.rows);
-        unquoter.reset();
-        let (first, mut part) = (unquoted.len(), [0; 256]);
-        self.at = start;
-        let mut outcome = ReadFieldResult::OutputFull;
-        while outcome == ReadFieldResult::OutputFull && self.at < self.bytes.len() {
-            let (read, written);
-            (outcome, read, written) = unquoter.read_field(&self.bytes[self.at..], &mut part);
-            unquoted.extend_from_slice(&part[..written]);
-            // What ends the cell is left for the row.
-            self.at += read - usize::from(matches!(outcome, ReadFieldResult::Field { .. }));
-        }
-        let written = &self.bytes[start..self.at];
-        let padding = written.len() - written.trim_ascii_end().len();
-        unquoted.truncate((unquoted.len() - padding).max(first));
+        let Rows { unquoted, cells, .. } = &mut self.rows;
+        let first = unquoted.len();
+        let Some(after) = Csv::unquote(&self.bytes[start..], unquoted) else {
+            self.at = self.bytes.len();
+            return false;
+        };
         cells.push(UNQUOTED + first..UNQUOTED + unquoted.len());
-        self.line += line_ends(written);
-        let content = &unquoted[first..];
-        let quotes = memchr::memchr_iter(b'"', content).count() + 2;
-        written.trim_ascii_end().ends_with(b"\"")
-            && written.len() - padding == content.len() + quotes
+        self.line += line_ends(&unquoted[first..]);
+        let padding = after.iter().take_while(|&&byte| self.syntax.is_padding(byte)).count();
+        self.at = self.bytes.len() - after.len() + padding;
+        after.get(padding).is_none_or(|&byte| self.syntax.ends_cell(byte))
     }
 }

@@ -111,7 +111,13 @@ fn write_quoted(cell: &[u8], out: &mut Vec<u8>) {
     if is_bare && !cell.iter().any(is_special) {
         return out.extend_from_slice(cell);
     }
-    let start = out.len();
-    out.resize(start + cell.len() + memchr::memchr_iter(b'"', cell).count() + 2, b'"');
-    csv_core::quote(cell, &mut out[start + 1..], b'"', b'"', true);
+    out.push(b'"');
+    let mut start = 0;
+    for quote in memchr::memchr_iter(b'"', cell) {
+        // The quote ends one part and starts the next, and so is doubled.
+        out.extend_from_slice(&cell[start..=quote]);
+        start = quote;
+    }
+    out.extend_from_slice(&cell[start..]);
+    out.push(b'"');
 }

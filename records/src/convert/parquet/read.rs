@@ -1,24 +1,19 @@
 //! From Parquet to records.
 
 use std::fs::File;
-use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
-use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, RecordBatch};
-use arrow_buffer::{NullBuffer, OffsetBuffer};
-use arrow_schema::DataType;
-use feedrace_io::{List, ListBuffers, Packer};
+use arrow_array::RecordBatch;
+use feedrace_io::ListBuffers;
 use feedrace_ops::{Error, Result, ensure, error};
 use parquet::arrow::arrow_reader::{ArrowReaderOptions, ParquetRecordBatchReaderBuilder};
-use parquet::file::metadata::RowGroupMetaData;
+use parquet::file::metadata::{ParquetMetaData, RowGroupMetaData};
 
-use super::invalid;
-use super::leaf::Leaf;
+use super::guard::guarded;
+use super::{columns, invalid};
 use crate::convert::reader::Results;
 use crate::convert::typing::Stated;
-use crate::source::{Block, BlockBuilder, Input, Meter};
+use crate::source::{Block, BlockBuilder, Input, Listed, Meter};
 
 const BATCH_BYTES: i64 = 512 << 10;
 /// A dictionary can hide how large the rows are, so their number is bounded too.
@@ -31,35 +26,63 @@ pub(crate) struct Piece {
     first_row: u64,
 }
 
-pub(crate) fn pieces(input: &Input, meter: &Meter) -> Result<Results<'static, Piece>> {
-    let file = File::open(input.path()).map_err(|error| input.blame(error))?;
+fn open(input: &Input) -> Result<ParquetRecordBatchReaderBuilder<File>> {
     // Without the writer's Arrow schema, each kind of column comes in just one representation.
     let options = ArrowReaderOptions::new().with_skip_arrow_metadata(true);
-    let builder = guarded(|| ParquetRecordBatchReaderBuilder::try_new_with_options(file, options));
-    let builder = builder.map_err(|error| input.blame(error))?;
-    let row_bytes = builder.metadata().row_groups().iter().map(row_bytes).max().unwrap_or(0);
-    let rows = builder.metadata().file_metadata().num_rows().max(1) as u64;
-    let builder =
-        builder.with_batch_size((BATCH_BYTES / row_bytes.max(1)).clamp(1, MOST_ROWS) as usize);
-    let mut batches = guarded(|| builder.build()).map_err(|error| input.blame(error))?;
+    ParquetRecordBatchReaderBuilder::try_new_with_options(File::open(input.path())?, options)
+        .map_err(invalid)
+}
+
+/// Checks the keys that are stated by name against the columns of all files.
+pub(crate) fn check_named(listed: &Listed, stated: &Stated) -> Result<()> {
+    let mut names = foldhash::HashSet::default();
+    for input in listed.inputs.iter().filter(|_| stated.names_keys()) {
+        let found =
+            guarded(|| columns::of(&RecordBatch::new_empty(open(input)?.schema().clone()), stated));
+        names.extend(found.map_err(|error| input.blame(error))?.into_iter().map(|it| it.name));
+    }
+    stated.check_named(names.iter().map(String::as_str))
+}
+
+pub(crate) fn pieces(input: &Input, meter: &Meter) -> Result<Results<'static, Piece>> {
+    let started = guarded(|| {
+        let builder = open(input)?;
+        let rows = row_count(builder.metadata())?;
+        let row_bytes = builder.metadata().row_groups().iter().map(row_bytes).max().unwrap_or(0);
+        let batch_size = (BATCH_BYTES / row_bytes.max(1)).clamp(1, MOST_ROWS) as usize;
+        Ok((builder.with_batch_size(batch_size).build().map_err(invalid)?, rows))
+    });
+    let (mut batches, rows) = started.map_err(|error| input.blame(error))?;
 
     let (size, input, meter, mut next_row) =
         (input.size().unwrap_or(0), input.clone(), meter.clone(), 0);
     Ok(Box::new(std::iter::from_fn(move || {
-        let batch = guarded(|| batches.next().transpose()).transpose()?;
         let first_row = next_row;
-        Some(batch.map_err(|error| input.blame(error).at_record(first_row)).map(|batch| {
-            next_row += batch.num_rows() as u64;
-            meter.add((size as f64 * batch.num_rows() as f64 / rows as f64) as u64);
-            Piece { batch, file: input.name.clone(), first_row }
-        }))
+        let batch = guarded(|| {
+            let batch = batches.next().transpose().map_err(invalid)?;
+            ensure!(
+                batch.is_some() || first_row == rows,
+                Malformed,
+                "the Parquet file is corrupt: it should have {rows} rows"
+            );
+            Ok(batch)
+        });
+        Some(batch.transpose()?.map_err(|error| input.blame(error).at_record(first_row)).map(
+            |batch| {
+                next_row += batch.num_rows() as u64;
+                meter.add((size as f64 * batch.num_rows() as f64 / rows as f64) as u64);
+                Piece { batch, file: input.name.clone(), first_row }
+            },
+        ))
     })))
 }
 
-/// The Parquet decoder can panic on a damaged file.
-fn guarded<T, E: std::fmt::Display>(read: impl FnOnce() -> Result<T, E>) -> Result<T> {
-    let outcome = catch_unwind(AssertUnwindSafe(read));
-    outcome.map_err(|_| invalid("the Parquet file is corrupt"))?.map_err(invalid)
+/// The footer has no checksum, but it does count the rows twice.
+fn row_count(footer: &ParquetMetaData) -> Result<u64> {
+    let in_groups = footer.row_groups().iter().map(|group| i128::from(group.num_rows())).sum();
+    let rows = u64::try_from(footer.file_metadata().num_rows()).ok();
+    rows.filter(|&rows| i128::from(rows).eq(&in_groups))
+        .ok_or_else(|| error!(Malformed, "the Parquet file is corrupt: its counts of rows differ"))
 }
 
 /// Roughly what a row takes once it is decoded.
@@ -73,126 +96,20 @@ fn row_bytes(group: &RowGroupMetaData) -> i64 {
 
 impl Piece {
     pub(crate) fn encode(self, stated: &Stated) -> Result<Block> {
-        let mut columns = Vec::new();
-        for (field, array) in self.batch.schema().fields().iter().zip(self.batch.columns()) {
-            let flattened = flatten(field.name(), array, None, &[], stated, &mut columns);
-            flattened.map_err(|error| error.in_file(&self.file))?;
-        }
-        let mut seen = foldhash::HashSet::default();
-        if let Some(twice) = columns.iter().find(|column| !seen.insert(&column.name)) {
-            return Err(invalid("two columns have this name")
-                .in_feature(&twice.name)
-                .in_file(&self.file));
-        }
+        let block = guarded(|| self.pack(stated)).map_err(|error| error.in_file(&self.file))?;
+        Ok(block.build(self.file, Error::at_record))
+    }
+
+    fn pack(&self, stated: &Stated) -> Result<BlockBuilder> {
+        let columns = columns::of(&self.batch, stated)?;
         let (mut block, mut buffers) = (BlockBuilder::default(), ListBuffers::default());
         for (row, number) in (0..self.batch.num_rows()).zip(self.first_row..) {
             for column in &columns {
                 let packed = column.pack(row, &mut buffers, &mut block.packer);
-                packed.map_err(|error| {
-                    error.in_feature(&column.name).at_record(number).in_file(&self.file)
-                })?;
+                packed.map_err(|error| error.in_feature(&column.name).at_record(number))?;
             }
             block.end_record(number);
         }
-        Ok(block.build(self.file, Error::at_record))
-    }
-}
-
-/// Values, in up to two levels of lists.
-struct Column {
-    name: String,
-    levels: Vec<Level>,
-    leaf: Leaf,
-    nulls: Option<NullBuffer>,
-}
-
-#[derive(Clone)]
-struct Level {
-    offsets: OffsetBuffer<i32>,
-    nulls: Option<NullBuffer>,
-}
-
-impl Level {
-    fn items(&self, index: usize) -> Option<Range<usize>> {
-        let items = self.offsets[index] as usize..self.offsets[index + 1] as usize;
-        is_valid(&self.nulls, index).then_some(items)
-    }
-}
-
-fn is_valid(nulls: &Option<NullBuffer>, index: usize) -> bool {
-    nulls.as_ref().is_none_or(|nulls| nulls.is_valid(index))
-}
-
-/// Adds the columns of an array. The fields of a struct are named `struct/field`, as in TFDS.
-fn flatten(
-    name: &str,
-    array: &ArrayRef,
-    outer_nulls: Option<&NullBuffer>,
-    levels: &[Level],
-    stated: &Stated,
-    columns: &mut Vec<Column>,
-) -> Result<()> {
-    let nulls = NullBuffer::union(outer_nulls, array.logical_nulls().as_ref());
-    match array.data_type() {
-        DataType::Struct(fields) => {
-            fields.iter().zip(array.as_struct().columns()).try_for_each(|(field, child)| {
-                flatten(
-                    &format!("{name}/{}", field.name()),
-                    child,
-                    nulls.as_ref(),
-                    levels,
-                    stated,
-                    columns,
-                )
-            })
-        }
-        DataType::List(_) if levels.len() == 2 => {
-            Err(error!(WrongType, "records hold lists of lists, and nothing deeper")
-                .in_feature(name))
-        }
-        DataType::List(_) => {
-            let lists = array.as_list::<i32>();
-            let levels = [levels, &[Level { offsets: lists.offsets().clone(), nulls }]].concat();
-            flatten(name, lists.values(), None, &levels, stated, columns)
-        }
-        _ => {
-            let leaf = Leaf::new(array, stated.get(name, levels.len() == 2));
-            let leaf = leaf.map_err(|error| error.in_feature(name))?;
-            let nulls = nulls.filter(|nulls| nulls.null_count() > 0);
-            columns.push(Column { name: name.into(), levels: levels.into(), leaf, nulls });
-            Ok(())
-        }
-    }
-}
-
-impl Column {
-    #[inline]
-    fn pack(&self, row: usize, buffers: &mut ListBuffers, packer: &mut Packer) -> Result<()> {
-        let items = match self.levels.first() {
-            Some(level) => level.items(row),
-            None => is_valid(&self.nulls, row).then_some(row..row + 1),
-        };
-        match (items, self.levels.get(1)) {
-            (None, _) => {}
-            (Some(values), None) => packer.feature(&self.name, self.list(values, buffers)?),
-            (Some(steps), Some(inner)) => {
-                for values in steps.map(|step| inner.items(step)) {
-                    packer
-                        .step(values.map_or(Ok(List::None), |values| self.list(values, buffers))?);
-                }
-                packer.feature_list(&self.name);
-            }
-        }
-        Ok(())
-    }
-
-    #[inline]
-    fn list<'a>(&self, values: Range<usize>, buffers: &'a mut ListBuffers) -> Result<List<'a>> {
-        let is_whole =
-            self.nulls.as_ref().is_none_or(|nulls| values.clone().all(|at| nulls.is_valid(at)));
-        ensure!(is_whole, WrongType, "a list has a null in it, which records cannot hold");
-        buffers.clear();
-        (self.leaf.append)(values, buffers)?;
-        Ok(buffers.all(self.leaf.dtype))
+        Ok(block)
     }
 }

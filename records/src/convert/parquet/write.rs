@@ -17,6 +17,7 @@ use parquet::basic::Compression;
 use parquet::file::properties::{EnabledStatistics, WriterProperties};
 use parquet::file::writer::SerializedFileWriter;
 
+use super::checksums::{self, Chunk};
 use super::invalid;
 use crate::convert::columns::{Column, Places, survey};
 use crate::convert::reader::Reader;
@@ -44,8 +45,11 @@ pub(crate) fn write(reader: &Reader, outputs: &mut Outputs) -> Result<()> {
     let mut start_group = |records: Vec<Bytes>| {
         let (writers, columns) =
             (factory.create_column_writers(groups).map_err(invalid)?, columns.clone());
+        let root = file.schema_descr().root_schema_ptr();
         groups += 1;
-        jobs.push(move || encode_group(records, &columns, writers));
+        jobs.push(move || {
+            checksums::add(encode_group(records, &columns, writers)?, root).map_err(invalid)
+        });
         let done = if jobs.len() < MOST_GROUPS { None } else { jobs.next() };
         done.map_or(Ok(()), |chunks| append_group(chunks?, &mut file, outputs))
     };
@@ -94,14 +98,14 @@ fn properties(schema: &Schema, columns: &[Column]) -> Result<WriterProperties> {
 }
 
 fn append_group(
-    chunks: Vec<ArrowColumnChunk>,
+    chunks: Vec<Chunk>,
     file: &mut SerializedFileWriter<Vec<u8>>,
     outputs: &mut Outputs,
 ) -> Result<()> {
     let mut group = file.next_row_group().map_err(invalid)?;
     chunks
         .into_iter()
-        .try_for_each(|chunk| chunk.append_to_row_group(&mut group))
+        .try_for_each(|(pages, close)| group.append_column(&pages, close))
         .map_err(invalid)?;
     group.close().map_err(invalid)?;
     outputs.write_bytes(file.inner())?;
