@@ -324,7 +324,27 @@ def _as_array(value: object) -> NDArray[Any]:
     first = value
     while isinstance(first, list | tuple) and first:
         first = first[0]
-    # NumPy's own string types would drop trailing zero bytes.
-    array = np.asarray(value, object if isinstance(first, bytes | str) else None)
+    if first is value:
+        return np.asarray(value)
+    try:
+        # NumPy's own string types would drop trailing zero bytes, and make strings of numbers.
+        array = np.asarray(value, object if isinstance(first, bytes | str) else None)
+    except ValueError:
+        raise ValueError(
+            "the rows of a list differ in length; make a RaggedTensor of them"
+        ) from None
+    if array.dtype.kind in "SU":
+        return np.asarray(value, object)
+    is_widened = isinstance(first, int | np.integer) and array.dtype.kind in "fO"
+    if is_widened and all(isinstance(n, int | np.integer) for n in np.asarray(value, object).flat):
+        return _narrowed(np.asarray(value, object), np.int64)
     is_plain = type(first) in (int, float) and array.dtype == np.float64
-    return array.astype(np.float32) if is_plain else array
+    return _narrowed(array, np.float32) if is_plain else array
+
+
+def _narrowed(array: NDArray[Any], dtype: type[np.generic]) -> NDArray[Any]:
+    try:
+        with np.errstate(over="raise", under="ignore"):
+            return array.astype(dtype)
+    except ArithmeticError:
+        raise ValueError(f"a number does not fit {dtype.__name__}") from None

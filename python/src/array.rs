@@ -16,7 +16,9 @@ use crate::error::{Failure, invalid};
 
 /// The base of an array. Its buffer is recycled only once the last view of it has gone.
 #[pyclass(frozen, module = "feedrace._native")]
-struct Memory(#[expect(dead_code, reason = "it is only held")] Box<dyn Any + Send + Sync>);
+pub(crate) struct Memory(
+    #[expect(dead_code, reason = "it is only held")] Box<dyn Any + Send + Sync>,
+);
 
 /// An array that owns the tensor's buffer, or a NumPy scalar if it has no dimensions.
 pub(crate) fn from_dense<T: Number>(py: Python<'_>, dense: Dense<T>) -> PyResult<Bound<'_, PyAny>> {
@@ -89,4 +91,9 @@ pub(crate) fn to_dense<T: Numeric>(array: &Bound<'_, PyUntypedArray>) -> Result<
         Buffer::from(slice::from_raw_parts(data.cast::<T>(), array.len()))
     };
     Ok(Dense::new(array.shape(), values)?)
+}
+
+pub(crate) fn reference_count(object: &Bound<'_, PyAny>) -> isize {
+    // SAFETY: the object is alive, and the GIL is held.
+    unsafe { pyo3::ffi::Py_REFCNT(object.as_ptr()) }
 }

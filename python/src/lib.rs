@@ -8,6 +8,7 @@ mod array;
 mod columns;
 mod dtype;
 mod error;
+mod examples;
 mod gil;
 mod image;
 mod index;
@@ -15,6 +16,7 @@ mod item;
 mod ops;
 mod parser;
 mod plan;
+mod sharing;
 mod stream;
 mod strings;
 mod structure;
@@ -33,6 +35,7 @@ static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 mod _native {
     #[pymodule_export]
     use crate::{
+        examples::{serialize_example, serialize_sequence_example},
         image::decode_images,
         index::RecordIndex,
         ops::{apply_op, join_tensors},
@@ -55,11 +58,12 @@ mod _native {
             shuffle_once, skip, take, unique, with_pool, zip,
         },
         plan::storing::{cache, load, save},
+        sharing::other_holders,
         stream::{Checkpoint, Stream},
         strings::Strings,
         tfds::{Tfds, decode_tfds_images, parse_tfds, steps, tfds_records, write_tfds_sample},
         worker::{Errand, Errands, Function, close_workers, next_vacancy, open_vacancies},
-        writer::{Writer, serialize_example, serialize_sequence_example},
+        writer::Writer,
     };
 
     #[pyo3::pyfunction]

@@ -1,6 +1,6 @@
 //! The storage behind `feedrace.ByteStrings`.
 
-use feedrace::{Buffer, ByteStrings, Bytes, Dense};
+use feedrace::{Buffer, ByteStrings, Bytes, Dense, Error, error};
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
 
@@ -78,7 +78,20 @@ pub(crate) fn collect(values: &Bound<'_, PyAny>) -> Result<ByteStrings, Failure>
     let mut strings = ByteStrings::default();
     for value in values.try_iter()? {
         let value = value?;
-        strings.push(borrow(&value)?.ok_or_else(|| tensor::refusal(&value))?);
+        strings.push(borrow(&value)?.ok_or_else(|| refusal(&value, values))?);
     }
     Ok(strings)
+}
+
+#[cold]
+fn refusal(value: &Bound<'_, PyAny>, among: &Bound<'_, PyAny>) -> Error {
+    let is_string = |other: Bound<'_, PyAny>| matches!(borrow(&other), Ok(Some(_)));
+    let name = tensor::type_name(value);
+    if among.try_iter().is_ok_and(|all| all.flatten().any(is_string)) {
+        error!(WrongType, "a tensor has one dtype, but here strings are mixed with {name}")
+    } else if value.is_instance_of::<PyList>() {
+        error!(WrongType, "the rows of a list differ in length; make a RaggedTensor of them")
+    } else {
+        error!(WrongType, "a tensor cannot hold a value of type {name}")
+    }
 }

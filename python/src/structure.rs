@@ -14,7 +14,7 @@ use crate::tensor;
 
 pub(crate) const ALONE: &str = "(element)";
 /// A nest that holds itself must not overflow the stack.
-const MAX_DEPTH: usize = 64;
+pub(crate) const MAX_DEPTH: usize = 64;
 
 /// The name of a tuple's item.
 pub(crate) fn item_name(index: usize) -> String {

@@ -1,9 +1,11 @@
 //! Tensors to and from Python.
 
 use feedrace::{
-    Buffer, Bytes, DType, Dense, Element, Error, Ragged, Sparse, Tensor, Typed, error, with_typed,
+    Buffer, Bytes, DType, Dense, Element, Error, Number, Ragged, Sparse, Tensor, Typed, ensure,
+    error, with_typed,
 };
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
+use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBool, PyBytes, PyFloat, PyInt, PyList, PyTuple};
@@ -70,9 +72,9 @@ pub(crate) fn from_python(value: &Bound<'_, PyAny>) -> Result<Tensor, Failure> {
     if let Ok(array) = value.cast::<PyUntypedArray>() {
         from_array(array)
     } else if value.is_exact_instance_of::<PyInt>() || is_numpy(DType::Int64) {
-        Ok(Dense::scalar(value.extract::<i64>()?).into())
+        Ok(Dense::scalar(integer(value)?).into())
     } else if value.is_exact_instance_of::<PyFloat>() || is_numpy(DType::Float32) {
-        Ok(Dense::scalar(value.extract::<f32>()?).into())
+        Ok(Dense::scalar(narrow(value.extract()?)?).into())
     } else if let Ok(flag) = value.cast::<PyBool>() {
         Ok(Dense::scalar(flag.is_true()).into())
     } else if let Some(string) = strings::borrow(value)? {
@@ -88,7 +90,12 @@ pub(crate) fn from_python(value: &Bound<'_, PyAny>) -> Result<Tensor, Failure> {
     } else if value.is_instance(imported!(py, "SparseTensor")?)? {
         from_sparse(value)
     } else {
-        let array = imported!(py, "_as_array")?.call1((value,))?;
+        // As our own error, it can be told which feature it is about.
+        let own = |error: PyErr| match error.is_instance_of::<PyValueError>(py) {
+            true => Failure::from(error!(WrongType, "{}", error.value(py))),
+            false => error.into(),
+        };
+        let array = imported!(py, "_as_array")?.call1((value,)).map_err(own)?;
         from_array(array.cast().map_err(PyErr::from)?)
     }
 }
@@ -98,22 +105,42 @@ pub(crate) fn dense<T: Element>(value: &Bound<'_, PyAny>) -> Result<Dense<T>, Fa
     Ok(from_python(value)?.into_dense()?)
 }
 
-pub(crate) fn refusal(value: &Bound<'_, PyAny>) -> Error {
-    let name = value.get_type().name().map(|name| name.to_string()).unwrap_or_default();
-    error!(WrongType, "a tensor cannot hold a value of type {name}")
+#[inline]
+pub(crate) fn integer(value: &Bound<'_, PyAny>) -> Result<i64, Error> {
+    value.extract().map_err(|_| error!(WrongType, "an integer does not fit int64"))
+}
+
+#[inline]
+pub(crate) fn narrow(wide: f64) -> Result<f32, Error> {
+    let float = wide as f32;
+    ensure!(float.is_finite() || !wide.is_finite(), WrongType, "{wide:e} does not fit float32");
+    Ok(float)
+}
+
+pub(crate) fn type_name(value: &Bound<'_, PyAny>) -> String {
+    value.get_type().name().map(|name| name.to_string()).unwrap_or_default()
 }
 
 /// The common lists, such as a tokeniser's, at a fraction of what NumPy takes for them.
 fn from_flat_list(list: &Bound<'_, PyList>) -> Option<Tensor> {
-    let mut integers = Buffer::with_capacity(list.len());
-    for item in list {
-        let Some(integer) = item.cast_exact::<PyInt>().ok().and_then(|int| int.extract().ok())
-        else {
-            return Some(Dense::<Bytes>::vector(strings::collect(list).ok()?).into());
-        };
-        integers.push(integer);
+    fn numbers<T: Number>(
+        list: &Bound<'_, PyList>,
+        read: impl Fn(Bound<'_, PyAny>) -> Option<T>,
+    ) -> Option<Tensor> {
+        let mut numbers = Buffer::with_capacity(list.len());
+        list.iter().try_for_each(|item| read(item).map(|number| numbers.push(number)))?;
+        Some(Dense::<T>::vector(numbers).into())
     }
-    Some(Dense::<i64>::vector(integers).into())
+    match list.iter().next() {
+        Some(first) if first.is_exact_instance_of::<PyFloat>() => {
+            numbers(list, |item| narrow(item.cast_exact::<PyFloat>().ok()?.value()).ok())
+        }
+        Some(first) if !first.is_exact_instance_of::<PyInt>() => {
+            strings::borrow(&first).ok()??;
+            Some(Dense::<Bytes>::vector(strings::collect(list).ok()?).into())
+        }
+        _ => numbers::<i64>(list, |item| item.cast_exact::<PyInt>().ok()?.extract().ok()),
+    }
 }
 
 fn from_array(array: &Bound<'_, PyUntypedArray>) -> Result<Tensor, Failure> {

@@ -54,12 +54,56 @@ def test_a_missing_file_is_not_found(files):
         (lambda d: d.map(lambda n: np.zeros(n)).batch(3), "shape"),
         (lambda d: d.pack(4, overlong="drop"), "overlong"),
         (lambda d: fr.Dataset.zip(), "empty"),
+        (lambda d: d.from_tensor_slices([1, "a"]), "mixed with int"),
+        (lambda d: d.from_tensor_slices({"x": [[b"a"], [0.5]]}), '"x".*mixed with float'),
+        (lambda d: d.from_tensor_slices({"x": [[1], [2, 3]]}), '"x".*differ in length'),
+        (lambda d: d.from_tensor_slices([["a"], ["b", "c"]]), "differ in length"),
+        (lambda d: d.from_tensor_slices([-1, 1 << 63]), "does not fit int64"),
+        (lambda d: d.from_tensor_slices([0.5, 1e39]), "does not fit float32"),
         (lambda d: fr.TFRecordDataset("x", "LZ4"), "LZ4"),
     ],
 )
 def test_a_wrong_call_says_why(call, words):
     with pytest.raises(errors.InvalidArgumentError, match=words):
         list(call(fr.Dataset.range(3)))
+
+
+@pytest.mark.parametrize(
+    ("call", "words"),
+    [
+        (lambda d: d.zip({"x": d}), "no dict"),
+        (lambda d: d.zip(d, [1, 2]), "expected a Dataset, found list"),
+        (lambda d: d.concatenate([1]), "expected a Dataset, found list"),
+        (lambda d: d.sample_from_datasets({"x": d}), "a list of datasets"),
+        (lambda d: d.resume(iter(d).checkpoint().to_json()), "from_json"),
+        (lambda d: d.resume({}), "from_json"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_says_why(call, words):
+    with pytest.raises(TypeError, match=words):
+        call(fr.Dataset.range(3))
+
+
+@pytest.mark.parametrize(
+    "value", [1 << 63, 1e39, np.array([1e39]), [1, "a"], {}, fr.sparse.from_dense([1])]
+)
+def test_a_value_that_no_record_can_hold_is_named(value):
+    with pytest.raises(errors.InvalidArgumentError, match='"x"'):
+        fr.io.serialize_example({"x": value})
+
+
+def test_a_string_is_not_taken_for_steps():
+    with pytest.raises(errors.InvalidArgumentError, match='"x".*found bytes'):
+        fr.io.serialize_sequence_example({}, {"x": b"mill"})
+
+
+def test_a_writer_can_be_flushed_while_it_is_open():
+    with fr.io.TFRecordWriter("a") as writer:
+        writer.write(b"one")
+        writer.flush()
+    assert list(fr.TFRecordDataset("a")) == [b"one"]
+    with pytest.raises(errors.InvalidArgumentError, match="closed"):
+        writer.flush()
 
 
 def test_a_checkpoint_of_another_pipeline_is_refused():

@@ -5,9 +5,12 @@ import gc
 import multiprocessing
 import os
 import threading
+import time
 import traceback
 import weakref
+from collections import OrderedDict, namedtuple
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
@@ -209,6 +212,69 @@ def test_a_generator_and_a_scan_may_reuse_their_arrays():
     assert [total[0] for total in list(generated.scan(np.zeros(1), add))] == [0, 1, 3, 6]
     signed = fr.Dataset.from_generator(rows, output_signature={"x": fr.TensorSpec([1], fr.int64)})
     assert [row["x"][0] for row in list(signed)] == [0, 1, 2, 3]
+
+
+BUFFER = np.zeros(2, int)
+Pair = namedtuple("Pair", "first second")
+
+
+@dataclass(frozen=True)
+class Row:
+    x: np.ndarray
+
+
+def refill(n):
+    BUFFER[:] = n
+    return BUFFER
+
+
+def refill_each(ns):
+    return map(refill, ns)
+
+
+@pytest.mark.parametrize(
+    ("wrap", "unwrap"),
+    [
+        (lambda x: x, lambda x: x),
+        (lambda x: {"x": [(x[1:],)]}, lambda x: x["x"][0][0]),
+        (lambda x: np.broadcast_to(x, (3, 2)), lambda x: x[0]),
+        (lambda x: np.asarray(memoryview(x)), lambda x: x),
+        (lambda x: Pair(0, OrderedDict(x=Row(x))), lambda x: x.second["x"].x),
+    ],
+)
+def test_a_map_may_reuse_its_buffer(wrap, unwrap):
+    results = list(fr.Dataset.range(50).map(lambda n: wrap(refill(n))))
+    assert [unwrap(result)[0] for result in results] == list(range(50))
+    results = list(fr.Dataset.from_generator(lambda: (wrap(refill(n)) for n in range(50))))
+    assert [unwrap(result)[0] for result in results] == list(range(50))
+
+
+def test_a_buffer_may_be_reused_in_chunks_and_in_processes(pool):
+    numbers, expected = fr.Dataset.range(50), [[n, n] for n in range(50)]
+    assert plain(numbers.map(refill, executor=pool)) == expected
+    assert plain(numbers.map(refill_each, chunked=True)) == expected
+
+
+def test_a_slow_function_that_reuses_its_buffer_gets_one_thread_at_a_time():
+    def slow(n):
+        refill(n)
+        time.sleep(0.002)
+        return BUFFER
+
+    batch = fr.Dataset.range(60).map(slow).batch(60).with_pool(4).get_single_element()
+    assert batch[:, 0].tolist() == list(range(60))
+
+
+def test_what_a_function_lets_go_of_is_not_copied():
+    addresses = []
+
+    def split(row):
+        made = np.zeros(4)
+        addresses.append([made.ctypes.data, row["x"].ctypes.data])
+        return made[:2], made[2:], row
+
+    ((made, _, row),) = fr.Dataset.from_tensors({"x": [1, 2]}).map(split)
+    assert addresses == [[made.ctypes.data, row["x"].ctypes.data]]
 
 
 def test_a_generator_takes_the_dtypes_of_its_signature():

@@ -1,6 +1,6 @@
 """What every dataset is: a call of a native function, kept beside the plan that it made."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any, Self
 
 from .. import _native
@@ -17,6 +17,17 @@ Builder = Callable[..., _native.Plan]
 def optional(count: int | None) -> int | None:
     """A count, or `None` for what tf.data writes as -1."""
     return None if count == AUTOTUNE else count
+
+
+def datasets_of(inputs: Iterable[Any]) -> list["Recorded"]:
+    """The inputs of a stage that joins datasets."""
+    if isinstance(inputs, Mapping | Recorded):
+        raise TypeError(f"expected a list of datasets, found a {type(inputs).__name__}")
+    inputs = list(inputs)
+    for each in inputs:
+        if not isinstance(each, Recorded):
+            raise TypeError(f"expected a Dataset, found {type(each).__name__}")
+    return inputs
 
 
 def _unwrapped(argument: Any) -> Any:

@@ -31,7 +31,8 @@ class Functions(Recorded):
         """Applies a function to every element, and always keeps their order.
 
         `num_parallel_calls` is a number of threads. By default there is one, or one for each core
-        while calls take over 0.2 ms.
+        while calls take over 0.2 ms. A function may reuse the arrays that it returns: they are
+        then copied, and by default it gets one thread at a time.
 
         If `chunked`, the function takes a list of elements, of any length, and returns a result
         for each. With an `executor`, such as a process pool, it runs there. With a `seed`, it also

@@ -7,7 +7,7 @@ import operator
 import os
 import traceback
 import weakref
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -18,6 +18,7 @@ from ..dtypes import TensorSpec
 from ..errors import InvalidArgumentError
 from ..tensors import ByteStrings
 from ._core import Recorded
+from ._results import Results, copied, detached
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -25,30 +26,12 @@ if TYPE_CHECKING:
 # Long enough to hide a hand-off to a thread, and to a process.
 _THREAD_SECONDS, _PROCESS_SECONDS = 0.003, 0.03
 
-_IMMUTABLE = bytes, np.generic, str, int, float, ByteStrings
-
 Outcome = tuple[Any, Exception | None]
 
 
 def _spread(element: Any) -> tuple[Any, ...]:
     """A tuple is a function's arguments, as in tf.data."""
     return element if type(element) is tuple else (element,)
-
-
-def _copied(value: Any, of_other: Callable[[Any], Any] = copy.deepcopy) -> Any:
-    """What `deepcopy` gives, much faster for nests of tensors."""
-    if isinstance(value, _IMMUTABLE):
-        return value
-    if type(value) is dict:
-        return {name: _copied(item, of_other) for name, item in value.items()}
-    if type(value) in (list, tuple):
-        return type(value)([_copied(item, of_other) for item in value])
-    return value.copy() if type(value) is np.ndarray else of_other(value)
-
-
-def _detached(result: Any) -> Any:
-    """A copy of the arrays and nests that a function with a state may go on to change."""
-    return _copied(result, lambda other: other)
 
 
 def _converted(value: Any, spec: Any) -> Any:
@@ -69,38 +52,45 @@ def _converted(value: Any, spec: Any) -> Any:
     return cast if cast.dtype.kind == "f" or np.array_equal(cast, array) else value
 
 
-def _outcome(function: Callable[..., Any], element: Any) -> Outcome:
+def _outcome(function: Callable[..., Any], results: Results, element: Any) -> Outcome:
     try:
-        return function(*_spread(element)), None
+        return results.take([function(*_spread(element))]), None
     except Exception as error:
         return None, error
 
 
-def _outcomes(function: Callable[..., Any], is_chunked: bool, elements: list[Any]) -> list[Outcome]:
+def _outcomes(
+    function: Callable[..., Any], results: Results, is_chunked: bool, elements: list[Any]
+) -> list[Outcome]:
     if not is_chunked:
-        return [_outcome(function, element) for element in elements]
+        return [_outcome(function, results, element) for element in elements]
     try:
         # It may change elements before it fails, and they are then needed again.
-        returned = function(_copied(elements))
-        results = list(returned)
+        returned = results.take([function(copied(elements))])
+        if isinstance(returned, Iterator):
+            outcomes: list[Outcome] = [(results.take(one), None) for one in map(_alone, returned)]
+        else:
+            outcomes = [(result, None) for result in returned]
     except Exception as error:
         if len(elements) == 1:
             return [(None, error)]
     else:
         if isinstance(returned, Mapping):
             raise InvalidArgumentError("a chunked function must return a list, not a dict")
-        if len(results) != len(elements):
-            raise InvalidArgumentError(f"{len(results)} results came for {len(elements)} elements")
-        return [(result, None) for result in results]
+        if len(outcomes) != len(elements):
+            raise InvalidArgumentError(f"{len(outcomes)} results came for {len(elements)} elements")
+        return outcomes
     # Where a chunk ends must affect no result, so an error costs only its own element.
     halves = elements[: len(elements) // 2], elements[len(elements) // 2 :]
-    return [outcome for half in halves for outcome in _outcomes(function, True, half)]
+    return [outcome for half in halves for outcome in _outcomes(function, results, True, half)]
 
 
-def _remote_outcomes(
-    function: Callable[..., Any], is_chunked: bool, elements: list[Any]
-) -> list[Outcome]:
-    outcomes = _outcomes(function, is_chunked, elements)
+def _alone(result: Any) -> list[Any]:
+    return [result]
+
+
+def _remote_outcomes(*work: Any) -> list[Outcome]:
+    outcomes = _outcomes(*work)
     for _, error in outcomes:
         if error is not None:  # pickling drops a traceback, and keeps a note
             error.add_note("In the executor:\n" + "".join(traceback.format_tb(error.__traceback__)))
@@ -125,6 +115,7 @@ class Map(Job):
     is_chunked: bool = False
     executor: Executor | None = None
     process: int = field(default_factory=os.getpid)
+    results: Results = field(default_factory=Results)
     is_test: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
@@ -142,11 +133,20 @@ class Map(Job):
         return errand.give
 
     def run(self, errand: _native.Errand, state: dict[str, Any]) -> None:
-        function, answer = self.function, self.answerer(errand)
+        if self.workers is None and self.executor is None:
+            with self.results.turn():
+                self._answer_all(errand)
+        else:
+            self._answer_all(errand)
+
+    def _answer_all(self, errand: _native.Errand) -> None:
+        function, take, answer = self.function, self.results.take, self.answerer(errand)
         if self.executor is None and not self.is_chunked:
             for element in errand:
                 try:
-                    answer(function(*element) if type(element) is tuple else function(element))
+                    made = [function(*element) if type(element) is tuple else function(element)]
+                    del element  # or what the result has of it would count as kept
+                    answer(take(made))
                 except Exception as error:
                     errand.fail(error)
         elif elements := list(errand):
@@ -157,7 +157,7 @@ class Map(Job):
                     errand.fail(error)
 
     def _all_outcomes(self, elements: list[Any]) -> list[Outcome]:
-        work = self.function, self.is_chunked, elements
+        work = self.function, self.results, self.is_chunked, elements
         if self.executor is None:
             return _outcomes(*work)
         if self.process != os.getpid():
@@ -259,7 +259,7 @@ class Scan(Job):
         for element in errand:
             try:
                 state["carried"], result = self.function(state["carried"], element)
-                errand.give(_detached(result))
+                errand.give(detached(result))
             except Exception as error:
                 errand.fail(error)
 
@@ -278,7 +278,7 @@ class Generate(Job):
                 item = next(state["items"])
                 # With a signature, the next stage needs tensors, so `give` copies.
                 is_plain = self.signature is None
-                errand.give(_detached(item) if is_plain else _converted(item, self.signature))
+                errand.give(detached(item) if is_plain else _converted(item, self.signature))
             except StopIteration:
                 state["items"] = iter(())
                 errand.skip()

@@ -3,7 +3,7 @@
 from typing import Self
 
 from .. import _native
-from ._core import Recorded, optional
+from ._core import Recorded, datasets_of, optional
 
 _ALL = (1 << 64) - 1
 
@@ -61,7 +61,7 @@ class Order(Recorded):
         >>> len(fr.Dataset.range(2).concatenate(fr.Dataset.range(3)))
         5
         """
-        return self._then(_native.concatenate, dataset)
+        return self._then(_native.concatenate, *datasets_of([dataset]))
 
     def enumerate(self, start: int = 0) -> Self:
         """Pairs each element with its number.

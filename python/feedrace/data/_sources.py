@@ -1,11 +1,11 @@
 """The constructors of `Dataset`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any, Self
 
 from .. import _native
 from .._paths import Files, entries
-from ._core import Recorded
+from ._core import Recorded, datasets_of
 from ._jobs import Generate
 
 _MORE_THAN_ANY_LISTING = 1 << 30
@@ -103,7 +103,12 @@ class Sources(Recorded):
         """
         is_nested = len(datasets) == 1 and isinstance(datasets[0], tuple | list)
         inputs: Any = datasets[0] if is_nested else datasets
-        return cls._build(_native.zip, list(inputs))
+        if any(isinstance(each, Mapping | tuple) for each in inputs):
+            raise TypeError(
+                "zip takes datasets, and no dict or deeper nest of them; shape its tuples "
+                'afterwards, as in zip(xs, ys).map(lambda x, y: {"x": x, "y": y})'
+            )
+        return cls._build(_native.zip, datasets_of(inputs))
 
     @classmethod
     def sample_from_datasets(
@@ -120,8 +125,9 @@ class Sources(Recorded):
         >>> 850 < int(sum(mixed)) < 950
         True
         """
-        weights = [1.0] * len(datasets) if weights is None else list(weights)
-        arguments = list(datasets), weights, seed or 0, stop_on_empty_dataset
+        inputs = datasets_of(datasets)
+        weights = [1.0] * len(inputs) if weights is None else list(weights)
+        arguments = inputs, weights, seed or 0, stop_on_empty_dataset
         return cls._build(_native.sample_from_datasets, *arguments)
 
     @classmethod
@@ -135,5 +141,5 @@ class Sources(Recorded):
         >>> chosen.batch(4).get_single_element()
         array([ 0, 10,  1, 11])
         """
-        arguments = list(datasets), choice_dataset, stop_on_empty_dataset
+        arguments = datasets_of(datasets), *datasets_of([choice_dataset]), stop_on_empty_dataset
         return cls._build(_native.choose_from_datasets, *arguments)

@@ -5,6 +5,7 @@ from typing import Any
 
 from .. import _native
 from .._paths import Files, entries
+from ._core import datasets_of
 from .dataset import Dataset
 
 
@@ -38,7 +39,7 @@ class RecordIndex:
 
     def select(self, numbers: Dataset) -> Dataset:
         """The records with these numbers, read on all threads."""
-        return numbers._then(_native.select, self)
+        return Dataset._build(_native.select, *datasets_of([numbers]), self)
 
     def save(self, indexes: Files | None = None) -> None:
         """Writes the index of each `FILE` to `FILE.idx`, or to its own of `indexes`."""

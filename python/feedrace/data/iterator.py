@@ -35,7 +35,7 @@ class Checkpoint:
     @classmethod
     def merge(cls, checkpoints: Iterable[Self]) -> Self:
         """Joins those of all ranks into one, from which any number of ranks resume."""
-        return cls(_native.Checkpoint.merge([each._native for each in checkpoints]))
+        return cls(_native.Checkpoint.merge(list(map(_native_of, checkpoints))))
 
     @property
     def epoch(self) -> int:
@@ -47,6 +47,15 @@ class Checkpoint:
 
     def __reduce__(self) -> tuple[Any, ...]:
         return self.from_json, (self.to_json(),)
+
+
+def _native_of(checkpoint: object) -> _native.Checkpoint:
+    if not isinstance(checkpoint, Checkpoint):
+        raise TypeError(
+            f"expected a Checkpoint, found {type(checkpoint).__name__}; "
+            "feedrace.data.Checkpoint.from_json reads a stored one"
+        )
+    return checkpoint._native
 
 
 @dataclass(frozen=True)
@@ -103,7 +112,8 @@ class Iterator(_native.Stream):
 
     def __new__(cls, dataset: Recorded, checkpoint: Checkpoint | None = None) -> Self:
         _workers.start()
-        iterator = super().__new__(cls, dataset._plan, checkpoint._native if checkpoint else None)
+        place = None if checkpoint is None else _native_of(checkpoint)
+        iterator = super().__new__(cls, dataset._plan, place)
         iterator._dataset = dataset
         return iterator
 
@@ -113,9 +123,8 @@ class Iterator(_native.Stream):
     async def __anext__(self) -> Any:
         import asyncio
 
-        if (
-            time.monotonic() > self._turn_ends
-        ):  # elements that are always ready must not starve tasks
+        # Elements that are always ready must not starve other tasks.
+        if time.monotonic() > self._turn_ends:
             await asyncio.sleep(0)
             self._turn_ends = time.monotonic() + _LONGEST_TURN_SECONDS
         while True:

@@ -33,8 +33,7 @@ def serialize_sequence_example(
     >>> fr.io.parse_single_sequence_example(record, {}, steps)[1]["at"].shape
     (9, 2)
     """
-    lists = [(name, list(steps)) for name, steps in feature_lists.items()]
-    return _native.serialize_sequence_example(dict(context), lists)
+    return _native.serialize_sequence_example(dict(context), dict(feature_lists))
 
 
 class TFRecordWriter:
@@ -66,13 +65,20 @@ class TFRecordWriter:
 
     def write(self, record: bytes | Mapping[str, Any]) -> None:
         """Appends a record, or an Example of the features in a dict."""
-        if type(record) is not bytes:
-            record = (
-                serialize_example(record)
-                if isinstance(record, Mapping)
-                else memoryview(record).tobytes()
-            )
-        self._native.write(record)
+        if type(record) is dict:
+            self._native.write_example(record)
+        elif type(record) is bytes:
+            self._native.write(record)
+        elif isinstance(record, Mapping):
+            self._native.write_example(dict(record))
+        elif isinstance(record, str) or hasattr(record, "SerializeToString"):
+            raise TypeError(f"expected bytes or a dict; serialize this {type(record).__name__}")
+        else:
+            self._native.write(memoryview(record).tobytes())
+
+    def flush(self) -> None:
+        """Is there for TensorFlow's programs. No record can be read before `close`."""
+        self._native.check_open()
 
     def close(self) -> None:
         """Completes the file, and gives it its name."""

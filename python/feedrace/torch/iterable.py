@@ -24,6 +24,12 @@ def _found_rank() -> tuple[int, int] | None:
     return None
 
 
+def _checkpoint_of(state: object) -> data.Checkpoint:
+    if not isinstance(state, Mapping) or "checkpoint" not in state:
+        raise CheckpointError("expected what `state_dict` gave, or a list of those")
+    return data.Checkpoint.from_json(state["checkpoint"])
+
+
 class IterableDataset(torch.utils.data.IterableDataset[Any]):
     """The elements of a dataset as PyTorch tensors, divided among ranks and `DataLoader` workers.
 
@@ -87,11 +93,10 @@ class IterableDataset(torch.utils.data.IterableDataset[Any]):
 
         From a list of the states of all ranks, any number of ranks resume.
         """
-        if isinstance(state, Mapping):
-            checkpoint = data.Checkpoint.from_json(state["checkpoint"])
+        if isinstance(state, Sequence):
+            checkpoint = data.Checkpoint.merge(map(_checkpoint_of, state))
         else:
-            each = (data.Checkpoint.from_json(one["checkpoint"]) for one in state)
-            checkpoint = data.Checkpoint.merge(each)
+            checkpoint = _checkpoint_of(state)
         self._loaded, self._passes.is_in_workers = (checkpoint, os.getpid()), False
 
     def __iter__(self) -> Iterator[Any]:

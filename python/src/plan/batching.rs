@@ -1,6 +1,6 @@
 //! The stages that parse, join and change tensors.
 
-use feedrace::{Batching, Bytes, Csv, DType, Example, Features, Rebatching, Result, with_typed};
+use feedrace::{Batching, Bytes, Csv, DType, Features, Rebatching, Result, with_typed};
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
@@ -88,8 +88,7 @@ pub(crate) fn decode_csv(
 /// Batches of Examples as [`columns`].
 #[pyfunction]
 pub(crate) fn example_columns(plan: Plan, size: usize) -> Plan {
-    let batches = plan.records.decode::<Example>().batch_vec(size);
-    Plan::of_tensors(batches.try_map(|examples| columns::of(&examples)))
+    Plan::of_tensors(plan.records.batch(size).try_map(|records| columns::of(&records)))
 }
 
 /// A name or a tuple's index.

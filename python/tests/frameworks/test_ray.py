@@ -57,6 +57,14 @@ def test_what_the_sink_writes_reads_back(ray):
     assert parsed.batch(3).get_single_element()["data"].tolist() == grids.tolist()
 
 
+def test_feature_lists_are_not_dropped_for_want_of_features():
+    with fr.io.TFRecordWriter("episodes") as writer:
+        writer.write(fr.io.serialize_sequence_example({"id": 1}, {"x": [1, 2]}))
+    (task,) = fr.ray.TFRecordDatasource("episodes").get_read_tasks(1)
+    with pytest.raises(fr.Error, match="episodes.*give features"):
+        list(task())
+
+
 def test_every_layout_becomes_a_column():
     batch = {
         "grid": np.zeros((2, 0, 3)),

@@ -181,3 +181,9 @@ def test_an_indexed_dataset_serves_a_sampler(start):
     assert sorted(ids_of(loader)) == list(range(20))
     with pytest.raises(fr.Error, match="ids, record 2"):
         IndexedDataset("ids", {"steps": fr.io.FixedLenFeature([], fr.int64)})[2]
+
+
+def test_a_map_may_reuse_a_tensor():
+    buffer = torch.zeros(2)
+    results = list(fr.Dataset.range(50).map(lambda n: buffer.fill_(n)[1:]))
+    assert torch.cat(results).tolist() == list(range(50))
