@@ -25,6 +25,7 @@ from .io.specs import Features, Spec
 __all__ = ["TFRecordDatasink", "TFRecordDatasource", "read_tfrecords", "write_tfrecords"]
 
 _PIECE_BYTES = 128 << 20
+_BLOCK_BYTES = 16 << 20
 _BATCH_BYTES = 4 << 20
 _MOST_BATCH_ROWS = 1 << 14
 
@@ -100,9 +101,19 @@ class TFRecordDatasink(ray.data.Datasink[None]):
             os.makedirs(self._folder, exist_ok=True)
         name = f"part-{self._run}-{ctx.task_idx:06}{self._suffix}"
         # A task that Ray runs again replaces its own file.
-        with TFRecordWriter(os.path.join(self._folder, name), overwrite=True) as writer:
+        with TFRecordWriter(f"{self._folder.rstrip('/')}/{name}", overwrite=True) as writer:
             for block in blocks:
                 _tables.write_table(writer, BlockAccessor.for_block(block).to_arrow())
+
+
+def _block_count(size: int | None) -> int | None:
+    """Ray cuts small inputs into blocks of 1 MiB, which are slower to pass on than to read."""
+    blocks = math.ceil((size or 0) / _BLOCK_BYTES)
+    if not 0 < blocks < ray.data.DataContext.get_current().read_op_min_num_blocks:
+        return None
+    if not ray.is_initialized():
+        ray.init()  # as reading is about to
+    return max(blocks, 2 * int(ray.cluster_resources().get("CPU", 1)))
 
 
 def read_tfrecords(
@@ -113,7 +124,10 @@ def read_tfrecords(
     With `features`, the columns are those of `feedrace.arrow.to_table`. Without, every key of the
     Examples is a column: of plain values if no record in a file has more than one, else of lists.
     """
-    return ray.data.read_datasource(TFRecordDatasource(files, features), **options)
+    source = TFRecordDatasource(files, features)
+    if not options.keys() & {"override_num_blocks", "parallelism"}:
+        options["override_num_blocks"] = _block_count(source.estimate_inmemory_data_size())
+    return ray.data.read_datasource(source, **options)
 
 
 def write_tfrecords(

@@ -3,7 +3,7 @@
 from . import _native
 
 
-def configure(bucket: str, **options: str | bool) -> None:
+def configure(bucket: str, **options: str | int | bool) -> None:
     """Sets `object_store`'s options for a bucket, over those of the environment.
 
     They hold in this process and its forks. Spawned workers see only the environment.
@@ -13,8 +13,8 @@ def configure(bucket: str, **options: str | bool) -> None:
     Traceback (most recent call last):
     InvalidArgumentError: gs://open-data: there is no option "anonymous"
     """
-    texts = {True: "true", False: "false"}
     pairs = [
-        (key, value if isinstance(value, str) else texts[value]) for key, value in options.items()
+        (key, str(value).lower() if isinstance(value, bool) else str(value))
+        for key, value in options.items()
     ]
     _native.configure_storage(bucket, pairs)

@@ -33,15 +33,17 @@ impl Argument for DType {
     }
 }
 
+fn is_float(dtype: DType) -> bool {
+    matches!(dtype, DType::Float16 | DType::BFloat16 | DType::Float32 | DType::Float64)
+}
+
 /// Integers of any dtype.
 pub(crate) struct Indices(pub(crate) Dense<i64>);
 
 impl Indices {
     pub(crate) fn cast(tensor: &Tensor) -> Result<Self> {
         let dtype = tensor.dtype();
-        let is_float =
-            [DType::Float16, DType::BFloat16, DType::Float32, DType::Float64].contains(&dtype);
-        ensure!(!is_float, WrongType, "expected integers, found {dtype} values");
+        ensure!(!is_float(dtype), WrongType, "expected integers, found {dtype} values");
         tensor.cast(DType::Int64)?.into_dense().map(Self)
     }
 
@@ -65,7 +67,12 @@ impl Filler {
         let filler = match &self.0 {
             None => Dense::zeros([])?,
             Some(filler) if filler.dtype() == T::DTYPE => filler.dense::<T>()?.clone(),
-            Some(filler) => filler.cast(T::DTYPE)?.into_dense()?,
+            Some(filler) => {
+                let cast = filler.cast(T::DTYPE)?;
+                let is_kept = is_float(T::DTYPE) || cast.cast(filler.dtype())? == *filler;
+                ensure!(is_kept, WrongType, "the value to pad with does not fit {}", T::DTYPE);
+                cast.into_dense()?
+            }
         };
         ensure!(filler.rank() == 0, WrongShape, "a value to pad with must be a scalar");
         Ok(filler)

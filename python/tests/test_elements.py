@@ -100,3 +100,9 @@ def test_specs_are_known_until_a_function_and_can_be_declared():
     assert batches.map(dict).element_spec is None
     with pytest.raises(fr.Error, match="id"):
         list(batches.map(dict).ensure_spec({"id": fr.TensorSpec([3], fr.int64)}))
+
+
+def test_an_example_is_stored_in_one_way_whatever_stands_for_its_values():
+    plain_values = {"a": [1, 0], "b": 0.5, "c": ["x", b"y"], "d": [0.5, 2.0]}
+    others = {"d": np.array([0.5, 2]), "c": ("x", "y"), "b": np.float64(0.5), "a": [True, False]}
+    assert fr.io.serialize_example(plain_values) == fr.io.serialize_example(others)

@@ -54,6 +54,8 @@ def test_a_missing_file_is_not_found(files):
         (lambda d: d.map(lambda n: np.zeros(n)).batch(3), "shape"),
         (lambda d: d.pack(4, overlong="drop"), "overlong"),
         (lambda d: fr.Dataset.zip(), "empty"),
+        (lambda d: fr.pad([1], [[1, 1]], constant_values=0.5), "does not fit int64"),
+        (lambda d: d.from_tensors("x").decode_csv({"age": "int64"}), "not a valid int64"),
         (lambda d: d.from_tensor_slices([1, "a"]), "mixed with int"),
         (lambda d: d.from_tensor_slices({"x": [[b"a"], [0.5]]}), '"x".*mixed with float'),
         (lambda d: d.from_tensor_slices({"x": [[1], [2, 3]]}), '"x".*differ in length'),

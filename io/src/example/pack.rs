@@ -1,6 +1,6 @@
 //! Encoding records straight from their values, with no message tree.
 
-use prost::encoding::encoded_len_varint;
+use prost::encoding::{encode_varint, encoded_len_varint};
 
 use super::list::List;
 use crate::wire::tag;
@@ -83,7 +83,7 @@ impl<'a> Feature<'a> {
     fn of(list: List<'a>) -> Self {
         let values_len = match list {
             List::None => 0,
-            List::Ints(ints) => ints.iter().map(|&int| encoded_len_varint(int as u64)).sum(),
+            List::Ints(ints) => varints_len(ints),
             List::Floats(floats) => size_of_val(floats),
             List::Strings(strings) => strings.iter().map(|string| field_len(string.len())).sum(),
         };
@@ -112,7 +112,7 @@ impl<'a> Feature<'a> {
             List::None => {}
             List::Ints(ints) => {
                 put_packed_head(3);
-                ints.iter().for_each(|&int| put_varint(int as u64, out));
+                put_varints(ints, self.values_len, out);
             }
             List::Floats(floats) => {
                 put_packed_head(2);
@@ -151,21 +151,66 @@ fn put_head(field: u8, len: usize, out: &mut Vec<u8>) {
     put_varint(len as u64, out);
 }
 
-/// Takes no branch on the width up to eight bytes, which would be mispredicted.
+/// Most lists have only small numbers, which are measured in SIMD.
+#[inline(always)]
+fn varints_len(ints: &[i64]) -> usize {
+    const IN_FOUR_BYTES: u64 = 1 << 28;
+    let any_len = |&int: &i64| encoded_len_varint(int as u64);
+    let extra_bytes = |&int: &i64| [7, 14, 21].map(|bits| u32::from(int as i32 >= 1 << bits));
+    match ints {
+        [int] => any_len(int),
+        _ => match ints.iter().fold(0, |bits, &int| bits | int as u64) {
+            ..0x80 => ints.len(),
+            ..IN_FOUR_BYTES if ints.len() < IN_FOUR_BYTES as usize => {
+                let extra = ints.iter().map(extra_bytes).map(|[a, b, c]| a + b + c);
+                ints.len() + extra.sum::<u32>() as usize
+            }
+            _ => ints.iter().map(any_len).sum(),
+        },
+    }
+}
+
+/// `len` is what they take.
+#[inline(always)]
+fn put_varints(ints: &[i64], len: usize, out: &mut Vec<u8>) {
+    if let &[int] = ints {
+        return put_varint(int as u64, out);
+    } else if len == ints.len() {
+        return out.extend(ints.iter().map(|&int| int as u8));
+    }
+    // The place is kept in a register, which the vector's own length would not be.
+    let mut at = out.len();
+    out.resize(at + len + size_of::<u64>(), 0);
+    let room = out.as_mut_slice();
+    for &int in ints {
+        let width = encoded_len_varint(int as u64);
+        match short_varint(int as u64, width) {
+            Some(bytes) => room[at..at + bytes.len()].copy_from_slice(&bytes),
+            None => encode_varint(int as u64, &mut &mut room[at..]),
+        }
+        at += width;
+    }
+    out.truncate(at);
+}
+
 #[inline(always)]
 fn put_varint(value: u64, out: &mut Vec<u8>) {
     let width = encoded_len_varint(value);
-    if width > 8 {
-        return prost::encoding::encode_varint(value, out);
-    }
+    let Some(bytes) = short_varint(value, width) else { return encode_varint(value, out) };
+    let end = out.len() + width;
+    out.extend_from_slice(&bytes);
+    out.truncate(end);
+}
+
+/// Takes no branch on the width up to eight bytes, which would be mispredicted.
+#[inline(always)]
+fn short_varint(value: u64, width: usize) -> Option<[u8; 8]> {
+    let continues = 0x0080_8080_8080_8080 >> (8 * 8_usize.checked_sub(width)?);
     // Each step splits every lane in two, until a byte has seven bits.
     let halves = (value & 0x0fff_ffff) | (value >> 28) << 32;
     let quarters = (halves & 0x0000_3fff_0000_3fff) | (halves & 0x0fff_c000_0fff_c000) << 2;
     let bytes = (quarters & 0x007f_007f_007f_007f) | (quarters & 0x3f80_3f80_3f80_3f80) << 1;
-    let continues = 0x0080_8080_8080_8080 >> (8 * (8 - width));
-    let end = out.len() + width;
-    out.extend_from_slice(&(bytes | continues).to_le_bytes());
-    out.truncate(end);
+    Some((bytes | continues).to_le_bytes())
 }
 
 #[cfg(test)]
@@ -177,10 +222,13 @@ mod tests {
         for value in
             (0..64).flat_map(|bits| [1 << bits, u64::MAX >> bits, 0x5a5a_a5a5_1234_9876 >> bits])
         {
-            let (mut ours, mut theirs) = (vec![9], vec![9]);
-            put_varint(value, &mut ours);
-            prost::encoding::encode_varint(value, &mut theirs);
-            assert_eq!(ours, theirs, "{value}");
+            for ints in [&[value][..], &[value, 1, value / 2]] {
+                let (mut ours, mut theirs) = (vec![9], vec![9]);
+                ints.iter().for_each(|&int| encode_varint(int, &mut theirs));
+                let ints = Vec::from_iter(ints.iter().map(|&int| int as i64));
+                put_varints(&ints, varints_len(&ints), &mut ours);
+                assert_eq!((varints_len(&ints) + 1, &ours), (theirs.len(), &theirs), "{value}");
+            }
         }
     }
 }

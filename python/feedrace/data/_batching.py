@@ -3,6 +3,7 @@
 They take a copy of what a Python function has returned.
 """
 
+import re
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
@@ -10,10 +11,12 @@ import numpy as np
 
 from .. import _native
 from .._tracing import trace
-from ..dtypes import DTypeLike, name_of
+from ..dtypes import name_of
 from ..image import Recipe
 from ..io.specs import Features, Spec
 from ._core import Recorded
+
+_DTYPE_NAME = re.compile(r"u?int(8|16|32|64)|b?float(16|32|64)|bool|bytes")
 
 Key = str | int | tuple[str | int, ...]
 """A feature's name or a tuple's index; several for a nested one, and none for a lone tensor."""
@@ -23,8 +26,12 @@ def path_of(key: Key) -> list[str | int]:
     return list(key) if isinstance(key, tuple) else [key]
 
 
-def _name_or_none(dtype: DTypeLike) -> str | None:
-    return None if dtype is None else name_of(dtype)
+def _column(name: str, what: Any) -> tuple[str, str | None, Any]:
+    """A column of CSV as its name, its dtype and its default."""
+    is_dtype_name = isinstance(what, str) and _DTYPE_NAME.fullmatch(name_of(what))
+    if what is None or np.isscalar(what) and not is_dtype_name:
+        return name, None, what
+    return name, name_of(what), None
 
 
 class Batching(Recorded):
@@ -49,16 +56,13 @@ class Batching(Recorded):
         """Decodes each line, or each batch of them, into a dict of tensors, on all threads.
 
         Each column, from left to right, has a dtype, a default for empty cells, or `None` to be
-        passed over.
+        passed over. A `str` that names a dtype is one.
 
         >>> lines = fr.Dataset.from_tensor_slices(["Ada,f,36", "Anon,m,"])
         >>> list(lines.decode_csv({"name": fr.string, "sex": None, "age": -1}).batch(2))
         [{'age': array([36, -1]), 'name': ByteStrings([b'Ada', b'Anon'])}]
         """
-        described = [
-            (name, None, what) if np.isscalar(what) else (name, _name_or_none(what), None)
-            for name, what in columns.items()
-        ]
+        described = [_column(name, what) for name, what in columns.items()]
         return self._then(_native.decode_csv, described, field_delim, use_quote_delim, na_value)
 
     def batch(

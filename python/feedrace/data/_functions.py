@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any, Self
 
 from .. import _native
 from ._core import Recorded, optional
-from ._jobs import Map, Open, Resampler, Scan, Seeded, Test
+from ._jobs import Map, Open, Scan, Seeded, Test
+from ._resampling import Resampler
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import copy
-import operator
 import os
 import traceback
 import weakref
@@ -29,7 +28,7 @@ _THREAD_SECONDS, _PROCESS_SECONDS = 0.003, 0.03
 Outcome = tuple[Any, Exception | None]
 
 
-def _spread(element: Any) -> tuple[Any, ...]:
+def spread(element: Any) -> tuple[Any, ...]:
     """A tuple is a function's arguments, as in tf.data."""
     return element if type(element) is tuple else (element,)
 
@@ -54,7 +53,7 @@ def _converted(value: Any, spec: Any) -> Any:
 
 def _outcome(function: Callable[..., Any], results: Results, element: Any) -> Outcome:
     try:
-        return results.take([function(*_spread(element))]), None
+        return results.take([function(*spread(element))]), None
     except Exception as error:
         return None, error
 
@@ -176,7 +175,7 @@ class Sort(Test):
     """Keeps each element, with the integer or the integers that the function makes of it."""
 
     def answerer(self, errand: _native.Errand) -> Callable[[Any], None]:
-        return lambda keys: errand.keep(_spread(keys))
+        return lambda keys: errand.keep(spread(keys))
 
 
 @dataclass
@@ -206,46 +205,11 @@ class Seeded:
     function: Callable[..., Any]
 
     def each(self, element: Any, seed: int) -> Any:
-        return self.function(*_spread(element), np.random.default_rng(seed))
+        return self.function(*spread(element), np.random.default_rng(seed))
 
     def chunk(self, pairs: list[tuple[Any, int]]) -> Any:
         elements, seeds = zip(*pairs, strict=True)
         return self.function(list(elements), list(map(np.random.default_rng, seeds)))
-
-
-@dataclass
-class Resampler:
-    """The steps of `rejection_resample`, with the rule of the Rust stage."""
-
-    class_of: Callable[..., int]
-    target: list[float]
-    initial: list[float] | None
-
-    def __post_init__(self) -> None:
-        for shares in self.target, self.target if self.initial is None else self.initial:
-            if len(shares) != len(self.target):
-                message = f"the target has {len(self.target)} classes, the input {len(shares)}"
-                raise InvalidArgumentError(message)
-            if not (0 < sum(shares) < np.inf and min(shares) >= 0):
-                raise InvalidArgumentError("shares must be finite, not negative, and not all 0")
-
-    def classify(self, element: Any, seed: int) -> tuple[int, Any, float]:
-        label, classes = operator.index(self.class_of(*_spread(element))), len(self.target)
-        if not 0 <= label < classes:
-            raise InvalidArgumentError(f"class {label} is not among the {classes} of the target")
-        return label, element, seed / (1 << 63)
-
-    def count(self, counts: list[int], drawn: tuple[int, Any, float]) -> tuple[Any, Any]:
-        counts[drawn[0]] += 1
-        return counts, (*drawn, counts)
-
-    def keeps(self, label: int, _: Any, draw: float, counts: list[int] | None = None) -> bool:
-        shares = zip(self.target, self.initial or counts or (), strict=True)
-        scarcities = [wanted / found if found else 0.0 for wanted, found in shares]
-        return draw * max(scarcities) < scarcities[label]
-
-    def pair(self, label: int, element: Any, *_: Any) -> tuple[np.int64, Any]:
-        return np.int64(label), element
 
 
 @dataclass

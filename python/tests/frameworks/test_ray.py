@@ -41,6 +41,14 @@ def test_a_large_file_is_divided_among_tasks(ray, monkeypatch):
     assert rows(ray.data.read_datasource(source)) == [{"id": n} for n in range(99)]
 
 
+def test_a_small_input_makes_few_blocks_unless_more_are_asked_for(ray):
+    with fr.io.TFRecordWriter("wide") as writer:
+        for n in range(20):
+            writer.write({"id": n, "x": bytes(1 << 20)})
+    assert fr.ray.read_tfrecords("wide").materialize().num_blocks() == 4
+    assert fr.ray.read_tfrecords("wide", override_num_blocks=10).materialize().num_blocks() == 10
+
+
 def test_what_the_sink_writes_reads_back(ray):
     table = {
         "id": [0, 1, 2],

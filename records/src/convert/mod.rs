@@ -7,6 +7,8 @@ mod numbers;
 #[cfg(feature = "parquet")]
 mod parquet;
 mod reader;
+mod scan;
+mod syntax;
 mod text;
 mod typing;
 mod values;
@@ -115,7 +117,7 @@ fn input_format(inputs: &[Input]) -> Result<Format> {
         true => Format::JsonLines,
         false => Format::of_path(input.path()).unwrap_or(Format::TfRecord),
     };
-    let first = format(&inputs[0]);
+    let first = inputs.first().map_or(Format::TfRecord, format);
     match inputs.iter().find(|input| format(input) != first) {
         Some(odd) => {
             let (found, other) = (format(odd), &inputs[0].name);

@@ -1,10 +1,11 @@
 //! JSON lists of numbers, which are most of most files.
 //!
-//! `serde_json` walks them a byte at a time. Here their ends are found in SIMD, and each number is
-//! checked only as it is read.
+//! `serde_json` walks them a byte at a time. Here their ends are found by words, and each number
+//! is checked only as it is read.
 
 use feedrace_ops::{Result, ensure};
 
+use super::scan::{self, Word};
 use super::typing::read_int;
 use crate::words::excerpt;
 
@@ -14,32 +15,24 @@ pub(super) struct NumberList<'a> {
     /// With its brackets.
     pub(super) json: &'a str,
     pub(super) has_digits: bool,
-}
-
-/// The list that `text` starts with, if it has no strings or lists. Its syntax is not checked.
-#[inline]
-pub(super) fn flat_list(text: &str) -> Option<&str> {
-    let rest = text.strip_prefix('[')?.as_bytes();
-    let end = memchr::memchr3(b']', b'"', b'[', rest).filter(|&end| rest[end] == b']')?;
-    Some(&text[..end + 2])
+    /// Whether it has a point or an exponent.
+    pub(super) has_floats: bool,
 }
 
 impl<'a> NumberList<'a> {
     /// The list that `text` starts with, if it is one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn starting(text: &'a str) -> Option<Self> {
-        let json = flat_list(text)?;
-        let items = &json.as_bytes()[1..json.len() - 1];
-        let has_digits = items.iter().any(u8::is_ascii_digit);
-        // Each of `true`, `false` and `null` has one of these letters.
-        let has_others = memchr::memchr3(b'{', b'u', b'l', items).is_some();
-        let is_numbers = !has_others && (has_digits || items.trim_ascii().is_empty());
-        is_numbers.then_some(Self { json, has_digits })
-    }
-
-    /// Whether it has a point or an exponent.
-    pub(super) fn has_floats(self) -> bool {
-        memchr::memchr3(b'.', b'e', b'E', self.json.as_bytes()).is_some()
+        let rest = text.strip_prefix('[')?.as_bytes();
+        let is_other = |word: Word| word.letter_or_bracket() | word.equal(b'"');
+        let mut end = scan::find(rest, |word| is_other(word) | word.equal(b'.'));
+        let has_floats = matches!(rest.get(end)?, b'.' | b'e' | b'E');
+        while matches!(rest.get(end)?, b'.' | b'e' | b'E') {
+            end += 1 + scan::find(&rest[end + 1..], is_other);
+        }
+        let has_digits = rest[..end].iter().any(u8::is_ascii_digit);
+        let is_list = rest[end] == b']' && (has_digits || rest[..end].trim_ascii().is_empty());
+        is_list.then(|| Self { json: &text[..end + 2], has_digits, has_floats })
     }
 
     fn items(self) -> Option<&'a [u8]> {
@@ -59,6 +52,10 @@ impl<'a> NumberList<'a> {
     pub(super) fn read_ints(self, out: &mut Vec<i64>) -> Result<()> {
         let mut rest = self.items();
         while let Some(mut items) = rest {
+            while let Some((digits, after)) = split_four_digits(items) {
+                out.extend_from_slice(&digits);
+                items = after;
+            }
             while let Some((int, after)) = split_short_int(items) {
                 out.push(int);
                 items = after.strip_prefix(b" ").unwrap_or(after);
@@ -72,7 +69,7 @@ impl<'a> NumberList<'a> {
 /// The first of `items`. Those after its comma, if it has one, go into `rest`.
 #[inline(always)]
 fn split_numeral<'a>(items: &'a [u8], rest: &mut Option<&'a [u8]>) -> Result<&'a [u8]> {
-    let end = first_comma(items);
+    let end = scan::find(items, |word| word.equal(b','));
     let numeral = items[..end].trim_ascii();
     *rest = items.get(end + 1..);
     let digits = numeral.strip_prefix(b"-").unwrap_or(numeral);
@@ -81,18 +78,14 @@ fn split_numeral<'a>(items: &'a [u8], rest: &mut Option<&'a [u8]>) -> Result<&'a
     Ok(numeral)
 }
 
-/// Looks at sixteen bytes at once, since a branch on each would be mispredicted.
+/// Reads such as `0,1,1,0,`, of which masks are made.
 #[inline(always)]
-fn first_comma(items: &[u8]) -> usize {
-    const EACH_BYTE: u128 = u128::MAX / 0xff;
-    let near = items.first_chunk().map_or(0, |&bytes| {
-        let word = u128::from_le_bytes(bytes) ^ (u128::from(b',') * EACH_BYTE);
-        word.wrapping_sub(EACH_BYTE) & !word & (0x80 * EACH_BYTE)
-    });
-    match near {
-        0 => items.iter().position(|&byte| byte == b',').unwrap_or(items.len()),
-        _ => near.trailing_zeros() as usize / 8,
-    }
+fn split_four_digits(items: &[u8]) -> Option<([i64; 4], &[u8])> {
+    const EACH_PAIR: u64 = u64::MAX / 0xffff;
+    let (&bytes, after) = items.split_first_chunk()?;
+    let pairs = u64::from_le_bytes(bytes) ^ u64::from_le_bytes(*b"0,0,0,0,");
+    let is_digits = (pairs | pairs.wrapping_add(6 * EACH_PAIR)) & (0xfff0 * EACH_PAIR) == 0;
+    is_digits.then(|| ([0, 16, 32, 48].map(|shift| (pairs >> shift & 0xf) as i64), after))
 }
 
 /// Reads up to seven digits and a comma at once, with no branch on how many there are.
@@ -126,10 +119,9 @@ mod tests {
 
         #[test]
         fn integers_are_those_that_serde_json_reads(
-            parts in vec(select(&["0", "7", "90", "999", "12345", ",", ",", "1,", "86,", " ", "-1"][..]), 0..12),
+            parts in vec(select(&["0", "7", "90", "999", "12345", ",", ",", "1,", "9,0,7,", ":,", "86,", " ", "-1"][..]), 0..12),
         ) {
             let (json, mut ints) = (format!("[{}]", parts.concat()), Vec::new());
-            prop_assert_eq!(first_comma(json.as_bytes()), json.find(',').unwrap_or(json.len()));
             let read = NumberList::starting(&json).and_then(|list| list.read_ints(&mut ints).ok());
             prop_assert_eq!(read.map(|()| ints), serde_json::from_str(&json).ok());
         }

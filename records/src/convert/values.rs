@@ -1,115 +1,39 @@
 //! Lists of values in JSON, as JSON Lines and the cells of CSV have them.
 //!
-//! `serde_json` checks the syntax and hands over the text of each value. Numbers are read from that
-//! text, since only it tells `1.0` from `1`, and a huge integer from a float.
+//! Numbers are read from their text, since only it tells `1.0` from `1`, and a huge integer from a
+//! float.
 
 use std::borrow::Cow;
-use std::fmt;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use feedrace_io::{List, ListBuffers};
 use feedrace_ops::{DType, Error, Result, ensure, error};
-use serde::Deserialize;
-use serde::de::{Deserializer, IgnoredAny, MapAccess, Visitor};
 use serde_json::value::RawValue;
 
-use super::numbers::{NumberList, flat_list};
+use super::scan::plain_quoted;
+use super::syntax::{Json, Object, parse};
 use super::typing::{Typing, misfit, read_float, read_int};
 use crate::words::excerpt;
 
-/// The members of a JSON object, in order.
-pub(super) struct Object<'a>(pub(super) Vec<(Cow<'a, str>, &'a str)>);
-
-#[derive(Deserialize)]
-struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
-
-impl<'a> Object<'a> {
-    /// A shortcut past lists of numbers, which gives the object that `text` starts with and its
-    /// length. It leaves keys with escapes, and the wording of any fault, to `serde_json`.
-    pub(super) fn starting(text: &'a str) -> Option<(Self, usize)> {
-        let after = |text: &'a str, mark| text.trim_ascii_start().strip_prefix(mark);
-        let (mut members, mut rest) = (Vec::with_capacity(16), after(text, '{')?);
-        loop {
-            rest = after(rest, '"')?;
-            let end = rest.bytes().position(|byte| matches!(byte, b'"' | b'\\' | ..b' '))?;
-            let key = &rest[..end];
-            rest = after(rest[end..].strip_prefix('"')?, ':')?.trim_ascii_start();
-            let value = match flat_list(rest) {
-                Some(list) => list,
-                None => <&RawValue>::deserialize(&mut serde_json::Deserializer::from_str(rest))
-                    .ok()?
-                    .get(),
-            };
-            members.push((key.into(), value));
-            match after(&rest[value.len()..], ',') {
-                Some(next) => rest = next,
-                None => {
-                    let len = text.len() - after(&rest[value.len()..], '}')?.len();
-                    return Some((Self(members), len));
-                }
-            }
-        }
-    }
-}
-
-impl<'de> Deserialize<'de> for Object<'de> {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(Self(Vec::with_capacity(16)))
-    }
-}
-
-impl<'de> Visitor<'de> for Object<'de> {
-    type Value = Self;
-
-    fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.write_str("an object")
-    }
-
-    fn visit_map<A: MapAccess<'de>>(mut self, mut members: A) -> Result<Self, A::Error> {
-        while let Some((Text(key), value)) = members.next_entry::<_, &RawValue>()? {
-            self.0.push((key, value.get()));
-        }
-        Ok(self)
-    }
-}
-
-pub(super) fn parse<'a, T: Deserialize<'a>>(json: &'a str) -> Result<T> {
-    serde_json::from_str(json).map_err(|error| invalid(&error))
-}
-
-/// Checks the syntax, but for that of a list of numbers, which is checked as it is read.
-pub(super) fn check(json: &str) -> Result<()> {
-    match NumberList::starting(json) {
-        Some(list) if list.json.len() == json.len() => Ok(()),
-        _ => parse::<IgnoredAny>(json).map(drop),
-    }
-}
-
-/// Leaves out the place, which counts from the start of some piece.
-#[cold]
-pub(super) fn invalid(error: &serde_json::Error) -> Error {
-    let message = error.to_string();
-    error!(
-        Malformed,
-        "invalid JSON: {}",
-        message.rsplit_once(" at line ").map_or(&*message, |cut| cut.0)
-    )
-}
-
 /// The one member of an object that stands for a list or a byte string.
 enum Special<'a> {
-    Tagged(DType, &'a str),
+    Tagged(DType, Json<'a>),
     Base64(&'a str),
 }
 
+#[inline]
 fn special(json: &str) -> Option<Special<'_>> {
-    let Object(members) = json.starts_with('{').then(|| parse(json).ok())??;
-    let [(key, value)] = &members[..] else { return None };
-    match (&**key, value.as_bytes()[0]) {
+    json.starts_with('{').then(|| special_object(json))?
+}
+
+fn special_object(json: &str) -> Option<Special<'_>> {
+    let Object(members) = parse(json).ok()?;
+    let &[(ref key, value)] = &members[..] else { return None };
+    match (&**key, value.text.as_bytes()[0]) {
         ("int64", b'[') => Some(Special::Tagged(DType::Int64, value)),
         ("float32", b'[') => Some(Special::Tagged(DType::Float32, value)),
         ("bytes", b'[') => Some(Special::Tagged(DType::Bytes, value)),
-        ("base64", b'"') => Some(Special::Base64(value)),
+        ("base64", b'"') => Some(Special::Base64(value.text)),
         _ => None,
     }
 }
@@ -121,22 +45,10 @@ pub(super) fn is_group(json: &str) -> bool {
     };
     match special(json) {
         // A feature list may be named like a dtype, but no tagged list holds steps.
-        Some(Special::Tagged(_, items)) => parse::<Vec<&RawValue>>(items)
+        Some(Special::Tagged(_, items)) => parse::<Vec<&RawValue>>(items.text)
             .is_ok_and(|items| items.first().is_some_and(|first| is_step(first.get()))),
         Some(Special::Base64(_)) => false,
         None => json.starts_with('{'),
-    }
-}
-
-/// Visits the items of a list. Any other value is a list of one.
-#[inline]
-pub(super) fn for_each_item<'a>(
-    json: &'a str,
-    mut visit: impl FnMut(&'a str) -> Result<()>,
-) -> Result<()> {
-    match json.starts_with('[') {
-        true => parse::<Vec<&RawValue>>(json)?.into_iter().try_for_each(|item| visit(item.get())),
-        false => visit(json),
     }
 }
 
@@ -151,18 +63,20 @@ pub(super) struct Kinds {
 }
 
 impl Kinds {
-    /// Looks at valid JSON.
-    pub(super) fn of(json: &str) -> Result<Self> {
+    #[inline]
+    pub(super) fn of(json: Json<'_>) -> Result<Self> {
+        let Some(list) = json.numbers else { return Self::of_other(json) };
+        let floats = list.has_floats;
+        Ok(Self { ints: list.has_digits && !floats, floats, ..Self::default() })
+    }
+
+    fn of_other(json: Json<'_>) -> Result<Self> {
         let is_float_mark = |byte| matches!(byte, b'.' | b'e' | b'E');
-        if let Some(list) = NumberList::starting(json) {
-            let floats = list.has_floats();
-            return Ok(Self { ints: list.has_digits && !floats, floats, ..Self::default() });
-        }
         let mut kinds = Self::default();
-        match special(json) {
-            _ if json == "null" => {}
+        match special(json.text) {
+            _ if json.text == "null" => {}
             Some(Special::Tagged(dtype, _)) => kinds.tag = Some(dtype),
-            _ => for_each_item(json, |item| {
+            _ => json.for_each_item(|Json { text: item, .. }| {
                 match item.as_bytes()[0] {
                     b't' | b'f' => kinds.ints = true,
                     b'-' | b'0'..=b'9' if item.bytes().any(is_float_mark) => kinds.floats = true,
@@ -213,15 +127,15 @@ fn no_value(item: &str) -> Error {
     error!(WrongType, "a feature holds numbers or strings, and this is {what}")
 }
 
-/// Reads a list from valid JSON, in place of what `buffers` held.
+/// Reads a list, in place of what `buffers` held.
 #[inline]
 pub(super) fn read_list<'a>(
-    json: &str,
+    json: Json<'_>,
     typing: Typing,
     buffers: &'a mut ListBuffers,
 ) -> Result<List<'a>> {
-    let (items, Typing { dtype, is_stated }, is_tagged) = match special(json) {
-        _ if json == "null" => return Ok(List::None),
+    let (items, Typing { dtype, is_stated }, is_tagged) = match special(json.text) {
+        _ if json.text == "null" => return Ok(List::None),
         Some(Special::Tagged(tag, items)) => {
             if let Typing { dtype: Some(dtype), is_stated: true } = typing {
                 ensure!(tag == dtype, WrongType, "expected {dtype} values, found {tag}");
@@ -233,17 +147,17 @@ pub(super) fn read_list<'a>(
     buffers.clear();
     let mut push_float =
         |numeral: &[u8]| read_float(numeral, is_stated).map(|float| buffers.floats.push(float));
-    match (dtype, NumberList::starting(items)) {
+    match (dtype, items.numbers) {
         (Some(DType::Int64), Some(numbers)) => numbers.read_ints(&mut buffers.ints),
         (Some(DType::Float32), Some(numbers)) => numbers.for_each(push_float),
-        (Some(DType::Int64), None) => for_each_item(items, |item| {
-            read_int(numeral(item, DType::Int64, is_tagged)?).map(|int| buffers.ints.push(int))
+        (Some(DType::Int64), None) => items.for_each_item(|item| {
+            read_int(numeral(item.text, DType::Int64, is_tagged)?).map(|int| buffers.ints.push(int))
         }),
         (Some(DType::Float32), None) => {
-            for_each_item(items, |item| push_float(numeral(item, DType::Float32, is_tagged)?))
+            items.for_each_item(|item| push_float(numeral(item.text, DType::Float32, is_tagged)?))
         }
-        _ => for_each_item(items, |item| {
-            read_string(item).map(|string| buffers.strings.push(string))
+        _ => items.for_each_item(|item| {
+            read_string(item.text).map(|string| buffers.strings.push(string))
         }),
     }?;
     Ok(buffers.all(dtype))
@@ -270,7 +184,9 @@ fn numeral(item: &str, dtype: DType, is_tagged: bool) -> Result<&[u8]> {
 
 pub(super) fn read_string(item: &str) -> Result<Cow<'_, [u8]>> {
     match (item.as_bytes(), special(item)) {
-        ([b'"', plain @ .., b'"'], _) if !plain.contains(&b'\\') => Ok(plain.into()),
+        ([b'"', plain @ .., b'"'], _) if plain_quoted(item.as_bytes()).is_some() => {
+            Ok(plain.into())
+        }
         ([b'"', ..], _) => Ok(parse::<String>(item)?.into_bytes().into()),
         (_, Some(Special::Base64(text))) => {
             let decoded = BASE64_STANDARD.decode(read_string(text)?);

@@ -58,7 +58,7 @@ impl Content {
     }
 
     /// The media type of an image.
-    pub fn media_type(self) -> Option<&'static str> {
+    pub(crate) fn media_type(self) -> Option<&'static str> {
         match self {
             Self::Text | Self::Binary => None,
             Self::Jpeg => Some("image/jpeg"),

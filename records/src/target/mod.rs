@@ -1,6 +1,7 @@
 //! Where tasks write.
 
 mod outputs;
+mod syncer;
 
 use std::fmt;
 use std::io::Write;

@@ -10,6 +10,7 @@ use feedrace_ops::{Error, Result, error};
 use feedrace_pipeline::stage::Jobs;
 use same_file::Handle;
 
+use super::syncer::Syncer;
 use super::{Target, exists, is_device};
 use crate::source::{Input, Listed};
 
@@ -20,12 +21,15 @@ pub(crate) struct Outputs {
     inputs: Vec<Input>,
     outputs: Vec<Output>,
     compressing: Jobs<(usize, Segment)>,
+    syncer: Syncer,
 }
 
 struct Output {
     sink: Sink,
     joiner: Joiner,
     buffer: Vec<u8>,
+    /// The bytes since the last sync, before compression.
+    unsynced: usize,
 }
 
 enum Sink {
@@ -44,7 +48,8 @@ pub(crate) struct Shards {
 impl Outputs {
     pub(crate) fn new(listed: &Listed) -> Result<Self> {
         let compressing = Jobs::on(&listed.source.pool)?;
-        Ok(Self { inputs: listed.inputs.clone(), outputs: Vec::new(), compressing })
+        let (inputs, syncer) = (listed.inputs.clone(), Syncer::default());
+        Ok(Self { inputs, outputs: Vec::new(), compressing, syncer })
     }
 
     /// Starts the file or the shards of a target.
@@ -71,7 +76,8 @@ impl Outputs {
             }
             None => Sink::Draft(Draft::create(&self.destination(&target)?, target.overwrite)?.0),
         };
-        self.outputs.push(Output { sink, joiner: Joiner::new(compression), buffer: Vec::new() });
+        let joiner = Joiner::new(compression);
+        self.outputs.push(Output { sink, joiner, buffer: Vec::new(), unsynced: 0 });
         Ok(())
     }
 
@@ -149,6 +155,12 @@ impl Outputs {
     pub(crate) fn flush(&mut self, index: usize) -> Result<()> {
         let output = &mut self.outputs[index];
         let (plain, compression) = (take(&mut output.buffer), output.joiner.compression());
+        output.unsynced = output.unsynced.saturating_add(plain.len());
+        if let (Sink::Draft(draft), Syncer::GOOD_LEN..) = (&output.sink, output.unsynced)
+            && self.syncer.try_start(draft)?
+        {
+            output.unsynced = 0;
+        }
         match compression {
             _ if plain.is_empty() => Ok(()),
             Compression::None => output.append(&Segment::new(plain, compression)),
@@ -170,6 +182,7 @@ impl Outputs {
     pub(crate) fn finish(mut self) -> Result<Vec<PathBuf>> {
         (0..self.outputs.len()).try_for_each(|index| self.flush(index))?;
         self.write_compressed(usize::MAX)?;
+        self.syncer.finish()?;
         let mut drafts = Vec::new();
         for Output { mut sink, joiner, .. } in self.outputs {
             sink.write(|mut out| joiner.finish(&mut out))?;

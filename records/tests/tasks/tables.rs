@@ -70,6 +70,7 @@ fn cells_are_typed_by_their_whole_column() {
         ("#id,y\na,b\n", r##"{"#id":["a"],"y":["b"]}"##),
         ("# of mills\n1\n", r##"{"# of mills":[1]}"##),
         ("# a note\nx\n1\n", r#"{"x":[1]}"#),
+        ("x\n1\n\"\"\n\n2\n", r#"{"x":[1]} {} {"x":[2]}"#),
         ("x,y\n", ""),
         ("", ""),
     ];

@@ -11,8 +11,9 @@ use super::read::{Column, Dialect, Form, Piece, Table};
 use super::{CsvOptions, usual_delimiter};
 use crate::Format;
 use crate::convert::reader::map_pieces;
+use crate::convert::syntax::{self, Json};
 use crate::convert::typing::Stated;
-use crate::convert::values::{self, Kinds, for_each_item};
+use crate::convert::values::Kinds;
 use crate::source::Listed;
 use crate::stats::check_key_count;
 use crate::words::excerpt;
@@ -194,18 +195,17 @@ impl Evidence {
             return Ok(all);
         }
         // Text such as `[1-2]` or `[007]` must not pass for a list, so the first is read in full.
-        if self.has_lists {
-            values::check(json)
-        } else {
-            values::parse::<IgnoredAny>(json).map(drop)
-        }?;
+        if !self.has_lists {
+            syntax::parse::<IgnoredAny>(json)?;
+        }
+        let json = Json::checked(json)?;
         if let Ok(kinds) = Kinds::of(json) {
             // An empty list has no values, or no steps.
             self.has_lists |= kinds != Kinds::default();
             return Ok(kinds);
         }
         self.has_steps = true;
-        for_each_item(json, |step| Kinds::of(step).map(|kinds| all.merge(kinds))).map(|()| all)
+        json.for_each_item(|step| Kinds::of(step).map(|kinds| all.merge(kinds))).map(|()| all)
     }
 
     fn merge(&mut self, later: Self) {

@@ -11,9 +11,10 @@ use super::header::Layout;
 use super::rows::Rows;
 use super::{CsvOptions, cell};
 use crate::convert::reader::Results;
+use crate::convert::syntax::Json;
 use crate::convert::text::{Text, Unread};
 use crate::convert::typing::{Typing, read_float, read_int};
-use crate::convert::values::{self, for_each_item, read_list};
+use crate::convert::values::read_list;
 use crate::source::{Block, BlockBuilder, Input, Meter, has_changed};
 use crate::words::{counted, excerpt};
 
@@ -208,15 +209,13 @@ impl Column {
             ([], ..) => {}
             (_, Form::Steps, _) if value == cell::NO_STEPS => packer.feature_list(name),
             ([b'[', ..], Form::Steps, _) => {
-                values::check(&value)?;
-                for_each_item(&value, |step| {
+                Json::checked(&value)?.for_each_item(|step| {
                     read_list(step, typing, buffers).map(|list| packer.step(list))
                 })?;
                 packer.feature_list(name);
             }
             ([b'[' | b'{', ..], Form::Values, _) => {
-                values::check(&value)?;
-                packer.feature(name, read_list(&value, typing, buffers)?);
+                packer.feature(name, read_list(Json::checked(&value)?, typing, buffers)?);
             }
             (_, Form::Values, Some(DType::Int64)) => {
                 packer.feature(name, List::Ints(&[read_int(numeral())?]))

@@ -5,6 +5,7 @@ use std::ops::Range;
 use feedrace_io::Csv;
 use feedrace_ops::{Result, error};
 
+use crate::convert::scan;
 use crate::convert::text::{Text, line_ends};
 
 #[derive(Clone, Copy)]
@@ -104,7 +105,7 @@ struct Walk<'a> {
 impl Walk<'_> {
     /// Reads one row, and says whether it is whole.
     fn row(&mut self, is_all: bool) -> Result<bool> {
-        let (line, first) = (self.line, self.rows.cells.len());
+        let (line, first, start) = (self.line, self.rows.cells.len(), self.at);
         loop {
             let is_sound = self.cell();
             let rest = &self.bytes[self.at..];
@@ -124,7 +125,10 @@ impl Walk<'_> {
         }
         self.line += 1;
         let Rows { cells, rows, .. } = &mut self.rows;
-        match cells[first..].iter().all(Range::is_empty) {
+        // This is how a table of one column keeps a row that has no value.
+        let is_meant =
+            cells.len() == first + 1 && self.bytes[start..self.at].trim_ascii() == b"\"\"";
+        match cells[first..].iter().all(Range::is_empty) && !is_meant {
             true => cells.truncate(first),
             false => rows.push(Place { line, end: self.at, cells: first..cells.len() }),
         }
@@ -141,8 +145,9 @@ impl Walk<'_> {
         if syntax.has_quotes && rest.starts_with(b"\"") {
             return self.quoted_cell(start);
         }
-        let len = rest.iter().position(|&byte| syntax.ends_cell(byte));
-        let len = len.unwrap_or(rest.len());
+        let len = scan::find(rest, |word| {
+            word.equal(syntax.delimiter) | word.equal(b'\n') | word.equal(b'\r')
+        });
         self.at = start + len;
         self.rows
             .cells
@@ -151,14 +156,12 @@ impl Walk<'_> {
     }
 
     fn quoted_cell(&mut self, start: usize) -> bool {
-        let inside = &self.bytes[start + 1..];
-        if let Some(len) = memchr::memchr3(b'"', b'\n', b'\r', inside)
-            && let [b'"', end, ..] = inside[len..]
-            && self.syntax.ends_cell(end)
+        if let Some(len) = scan::plain_quoted(&self.bytes[start..])
+            && self.bytes.get(start + len).is_some_and(|&end| self.syntax.ends_cell(end))
         {
             // There is nothing to unquote.
-            self.rows.cells.push(start + 1..start + 1 + len);
-            self.at = start + len + 2;
+            self.at = start + len;
+            self.rows.cells.push(start + 1..self.at - 1);
             return true;
         }
         let Rows { unquoted, cells, .. } = &mut self.rows;

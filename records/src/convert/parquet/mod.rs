@@ -15,5 +15,6 @@ pub(super) use read::{check_named, pieces};
 pub(super) use write::write;
 
 fn invalid(reason: impl Display) -> Error {
-    error!(Malformed, "{reason}")
+    // Arrow wraps the error of a damaged page as if it were a wrong call.
+    error!(Malformed, "{}", reason.to_string().trim_start_matches("Parquet argument error: "))
 }
