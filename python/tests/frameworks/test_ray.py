@@ -41,6 +41,14 @@ def test_a_large_file_is_divided_among_tasks(ray, monkeypatch):
     assert rows(ray.data.read_datasource(source)) == [{"id": n} for n in range(99)]
 
 
+def test_a_small_input_makes_few_blocks_unless_more_are_asked_for(ray):
+    with fr.io.TFRecordWriter("wide") as writer:
+        for n in range(20):
+            writer.write({"id": n, "x": bytes(1 << 20)})
+    assert fr.ray.read_tfrecords("wide").materialize().num_blocks() == 4
+    assert fr.ray.read_tfrecords("wide", override_num_blocks=10).materialize().num_blocks() == 10
+
+
 def test_what_the_sink_writes_reads_back(ray):
     table = {
         "id": [0, 1, 2],
@@ -55,6 +63,14 @@ def test_what_the_sink_writes_reads_back(ray):
     fr.ray.write_tfrecords(ray.data.from_numpy(grids), "grids")
     parsed = fr.TFRecordDataset("grids").parse({"data": fr.io.FixedLenFeature([2, 2], fr.int64)})
     assert parsed.batch(3).get_single_element()["data"].tolist() == grids.tolist()
+
+
+def test_feature_lists_are_not_dropped_for_want_of_features():
+    with fr.io.TFRecordWriter("episodes") as writer:
+        writer.write(fr.io.serialize_sequence_example({"id": 1}, {"x": [1, 2]}))
+    (task,) = fr.ray.TFRecordDatasource("episodes").get_read_tasks(1)
+    with pytest.raises(fr.Error, match="episodes.*give features"):
+        list(task())
 
 
 def test_every_layout_becomes_a_column():
