@@ -137,10 +137,15 @@ def races(data: Path, files: list[Path], scratch: Path) -> Iterator[tuple[str, C
     yield "`tokens`, portable", lambda: reading(workload(None, "tokens"), kernel="portable")
     yield "negative integers, AVX2", lambda: reading(unusual("negative integers"), kernel="avx2")
     yield "writing", lambda: writing(unusual("keys in random order"), scratch / "out.tfrecord")
-    yield "writing gzip", lambda: writing(unusual("batches of 1"), scratch / "out.tfrecord.gz")
+    yield "writing gzip", lambda: writing(workload(None, "tabular", scale=0.1), scratch / "out.tfrecord.gz")
     for file in files:
         name = f"`{file.parent.name}/{file.name}`"
         yield name, partial(own, name, file)
+
+
+def typical(rate: Rate) -> float:
+    """Our passes take a fraction of a second, each in a fresh process."""
+    return statistics.median(rate() for _ in range(3))
 
 
 def measure(race: Race, rounds: int) -> list[float]:
@@ -148,7 +153,7 @@ def measure(race: Race, rounds: int) -> list[float]:
 
     def one_round() -> list[float]:
         theirs, others = race.theirs(), (race.library, race.command, race.limit)
-        return [theirs, *(rate() / theirs if rate else np.nan for rate in others)]
+        return [theirs, *(typical(rate) / theirs if rate else np.nan for rate in others)]
 
     return [statistics.median(one) for one in zip(*(one_round() for _ in range(rounds)), strict=True)]
 
@@ -166,6 +171,7 @@ def main() -> None:
         help="your own TFRecord files, each to be repeated to size; default: $FEEDRACE_FILES",
     )
     args = parser.parse_args()
+    tf.get_logger().setLevel("ERROR")
     rows = {}
     with tempfile.TemporaryDirectory(dir=TARGET) as scratch:
         for name, make in races(args.data, args.files, Path(scratch)):

@@ -5,6 +5,7 @@ Contenders take turns, and a ratio is the median of the rounds' ratios.
 
 import argparse
 import json
+import resource
 import statistics
 import subprocess
 import sys
@@ -17,6 +18,7 @@ from typing import Any
 
 import feedrace as fr
 from compare import COMMAND, HERE, TARGET, print_row, run
+from compare_rlds import SHOWN_EPOCHS, episodes
 
 RECORD_WORKLOADS = ("tabular", "tokens", "ragged", "sequence", "embeddings", "gzip")
 SHUFFLED = ["--interleave", "8", "--shuffle", "10000"]
@@ -41,10 +43,10 @@ def batches(folder: Path, is_shuffled: bool = False) -> fr.Dataset:
     return records.parse(fr.io.Spec.load(folder / "spec.json")).batch(facts(folder)["batch"])
 
 
-def in_fresh_process(call: str) -> float:
+def in_fresh_process(call: str) -> Any:
     # The threads of NumPy's BLAS spin for a while after it is imported, and a pass is short.
     imports = "from compare_python import *; time.sleep(0.25)"
-    return float(
+    return json.loads(
         subprocess.check_output([sys.executable, "-c", f"{imports}; print({call})"], cwd=HERE)
     )
 
@@ -78,6 +80,26 @@ def waiting(data: Path, rounds: int) -> None:
             step()
             in_steps += time.perf_counter() - began
         print_row([label, f"{1 - in_steps / (time.perf_counter() - start):.2%}"])
+
+
+def peaks_of_epochs(folder: str) -> list[float]:
+    """The RLDS job of rlds.rs. Gives the peak resident megabytes after each of 100 epochs."""
+    features = ["steps/action", "steps/language_instruction", "steps/observation"]
+    tfds = fr.tfds.Folder(folder, features=features, decode_images=False, shuffle_files=True)
+    windows = {"observation": range(-1, 1), "action": range(4)}
+    steps = tfds.split("train").steps(windows, fill={"observation": "edge"})
+    dataset = steps.shuffle(10_000).batch(128).decode_tfds_images(tfds)
+    peaks = []
+    for _ in range(100):
+        seconds_to_drain(lambda: dataset)
+        peaks.append(resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e6)
+    return peaks
+
+
+def rlds_memory(data: Path, _: int) -> None:
+    peaks = in_fresh_process(f"peaks_of_epochs({str(episodes(TARGET / 'workloads', 64))!r})")
+    print_row(["RLDS job, peak resident after epoch", *map(str, SHOWN_EPOCHS)])
+    print_row(["", *(f"{peaks[epoch - 1]:,.0f} MB" for epoch in SHOWN_EPOCHS)])
 
 
 def importing(data: Path, rounds: int) -> None:
@@ -132,6 +154,7 @@ def ray_reading(data: Path, rounds: int) -> None:
 PARTS = {
     "rates": rates,
     "waiting": waiting,
+    "rlds": rlds_memory,
     "import": importing,
     "functions": functions,
     "ray": ray_reading,

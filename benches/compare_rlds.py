@@ -48,10 +48,11 @@ def print_speed(folder: Path, rounds: int) -> None:
 
 
 def print_memory(folder: Path, _: int) -> None:
-    peaks = run(PROGRAM, "epochs", folder)["peak_megabytes"]
-    print_row(["Epochs", *map(str, SHOWN_EPOCHS)])
+    print_row(["Peak resident after epoch", *map(str, SHOWN_EPOCHS)])
     print_row(["---"] + ["---:"] * len(SHOWN_EPOCHS))
-    print_row(["Peak resident", *(f"{peaks[epoch - 1]:,.0f} MB" for epoch in SHOWN_EPOCHS)])
+    for check, title in ("epochs", "a pass for each epoch"), ("endless", "one endless pass"):
+        peaks = run(PROGRAM, check, folder)["peak_megabytes"]
+        print_row([title, *(f"{peaks[epoch - 1]:,.0f} MB" for epoch in SHOWN_EPOCHS)])
 
 
 def print_resuming(folder: Path, _: int) -> None:

@@ -30,8 +30,9 @@ fn main() -> Result<(), BoxError> {
         "digest" => digest(&tfds)?,
         "time" => time(&tfds)?,
         "epochs" => epochs(&tfds)?,
+        "endless" => endless(&tfds)?,
         "resume" => resume(&tfds)?,
-        _ => return Err("the checks are digest, time, epochs and resume".into()),
+        _ => return Err("the checks are digest, time, epochs, endless and resume".into()),
     };
     println!("{report}");
     Ok(())
@@ -88,6 +89,18 @@ fn epochs(tfds: &Tfds) -> Result<Value, BoxError> {
     let dataset = batches(windows(episodes).shuffle(BUFFER, 1), tfds);
     let epoch = |_| {
         dataset.iter().try_for_each(|batch| batch.map(drop))?;
+        memory::megabytes("VmHWM")
+    };
+    Ok(json!({"peak_megabytes": (0..100).map(epoch).collect::<Result<Vec<_>, _>>()?}))
+}
+
+/// As [`epochs`], in one pass that repeats before its shuffle.
+fn endless(tfds: &Tfds) -> Result<Value, BoxError> {
+    let episodes = tfds.clone().shuffle_files(1).split("train");
+    let steps = windows(episodes.clone().epoch(0)).reduce(0, |steps, _| steps + 1)?;
+    let mut batches = batches(windows(episodes.repeat(None)).shuffle(BUFFER, 1), tfds).iter();
+    let epoch = |_| {
+        batches.by_ref().take(steps / BATCH).try_for_each(|batch| batch.map(drop))?;
         memory::megabytes("VmHWM")
     };
     Ok(json!({"peak_megabytes": (0..100).map(epoch).collect::<Result<Vec<_>, _>>()?}))

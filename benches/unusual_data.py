@@ -12,8 +12,8 @@ from numpy.random import Generator
 from make_data import WORKLOADS, Json, Workload, blobs, example, fixed, floats, ints, tabular
 
 PREFIX = "experiment/ranking/candidate/engagement/last_seven_days/"
-REPEATED_BYTES = 160_000_000
-MOST_REPEATS = 400_000
+REPEATED_BYTES = 400_000_000
+MOST_REPEATS = 300_000
 
 
 def wide(rng: Generator) -> bytes:
@@ -74,7 +74,7 @@ UNUSUAL = {
     "negative integers": Workload(negative, SPEC["negative"], 200_000, 4000, 256),
     "batches of 1": replace(TABULAR, records=16_000, batch=1),
     "batches of 65,536": replace(TABULAR, records=640_000, batch=65_536),
-    "records of 100 MB": Workload(huge, SPEC["huge"], 8, 1, 1),
+    "records of 100 MB": Workload(huge, SPEC["huge"], 16, 1, 1),
     "one file": replace(TABULAR, records=640_000, shards=1),
     "one gzip file": replace(TABULAR, records=160_000, shards=1, compression="GZIP"),
     "files of 10 records": replace(TABULAR, records=100_000, shards=10_000),

@@ -7,18 +7,26 @@ pub use feedrace_io::{
     Parser, Partition, RecordWriter, ShardedWriter, Spec, Storable, WriteOptions, from_record,
     prost, storage, to_record,
 };
-pub use feedrace_ops::*;
-pub use feedrace_pipeline::*;
+#[cfg(feature = "images")]
+pub use feedrace_ops::image;
+pub use feedrace_ops::{
+    BoxError, Buffer, ByteOrder, ByteStrings, Bytes, DType, Dense, Described, Element, ElementSpec,
+    Error, ErrorKind, Features, Fill, Integer, Layout, LoopState, Number, Numeric, Overlong,
+    Packing, Padding, Ragged, ResolvedShape, Result, Row, Rows, Savable, Scope, ScopedArray, Shape,
+    ShapeInvariant, ShapeTrace, Sliceable, Sparse, Stacking, Steps, Tensor, TensorArray,
+    TensorLike, TensorSpec, TracedShape, Typed, Value, Values, Variable, WhileLoop, bf16, f16,
+    ndarray, shape, with_typed,
+};
+pub use feedrace_pipeline::{
+    Amount, Batchable, Batching, Buckets, Cardinality, Checkpoint, Dataset, DatasetIter,
+    DatasetStream, Paddable, Pool, Profile, RaggedBatchable, Random, Rebatching, RecordIndex,
+    Report, StageProfile, Tfds, WhenEmpty, Windowing, stage,
+};
 pub use feedrace_records as records;
 
-/// The parts that sources and writers are made of, for one of your own.
+/// Framing with no I/O, and files that appear only when complete, for a source or a sink of your own.
 pub mod io {
-    pub use feedrace_io::{
-        Address, Decoder, Draft, Entry, Frames, Offsets, checked_payload, frame_len, line_boundary,
-        record_boundary,
-    };
-    pub use feedrace_io::{Finding, Joiner, Salvager, Scratch, Segment, append_frame};
-    pub use feedrace_io::{List, ListBuffers, MAX_KEYS, Packer, Strings, Unpacked, Unpacker};
+    pub use feedrace_io::{Address, Decoder, Draft, Frames, append_frame};
 }
 
 /// What most programs need: `use feedrace::prelude::*`.

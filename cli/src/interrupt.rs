@@ -10,7 +10,7 @@ pub(crate) fn clean_up_on_signals() {
     let Ok(mut signals) = Signals::new([SIGINT, SIGTERM]) else { return };
     std::thread::spawn(move || {
         for signal in &mut signals {
-            feedrace::io::Scratch::remove_all_then(|| _ = emulate_default_handler(signal));
+            feedrace_io::Scratch::remove_all_then(|| _ = emulate_default_handler(signal));
         }
     });
 }

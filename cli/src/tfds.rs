@@ -4,8 +4,9 @@ use std::io::{self, BufWriter, Write};
 use std::path::PathBuf;
 
 use clap::Args;
+use feedrace::Steps;
 use feedrace::tfds::{Feature, Info, Split};
-use feedrace::{Steps, without_credentials};
+use feedrace_ops::without_credentials;
 use serde_json::{Map, Value, json};
 
 use crate::output::{Failure, stdout};

@@ -217,7 +217,7 @@ fn walk(folder: &Path, is_text: bool) -> Vec<Result<PathBuf>> {
 
 /// The names behind `name@8` or `name@8.suffix`, if `pattern` has that form.
 #[doc(hidden)]
-pub fn shard_paths(pattern: &Path) -> Option<impl Iterator<Item = PathBuf>> {
+pub fn shard_paths(pattern: &Path) -> Option<impl ExactSizeIterator<Item = PathBuf>> {
     let (stem, rest) = pattern.file_name()?.to_str()?.rsplit_once('@')?;
     let (digits, suffix) = rest.split_at(rest.find('.').unwrap_or(rest.len()));
     let count = digits.parse::<u32>().ok().filter(|count| (1..=1_000_000).contains(count))?;

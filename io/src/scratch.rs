@@ -13,7 +13,7 @@ static EXISTING: Mutex<BTreeSet<PathBuf>> = Mutex::new(BTreeSet::new());
 /// A hidden file that is removed when this is dropped, such as that of a [`Draft`](crate::Draft).
 ///
 /// ```
-/// use feedrace::io::Scratch;
+/// use feedrace_io::Scratch;
 ///
 /// # let folder = tempfile::tempdir()?;
 /// let (scratch, _file) = Scratch::private(folder.path())?;

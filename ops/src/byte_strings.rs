@@ -66,6 +66,7 @@ impl ByteStrings {
     /// Appends a copy of `string`.
     #[inline]
     pub fn push(&mut self, string: impl AsRef<[u8]>) {
+        self.data.reserve_elements(string.as_ref().len());
         self.data.extend_from_slice(string.as_ref());
         self.ends.push(self.data.len() as u64);
     }
@@ -75,11 +76,12 @@ impl ByteStrings {
     /// # Panics
     ///
     /// May panic if `string` lies outside `owner`.
-    #[inline]
     #[doc(hidden)]
+    #[inline(always)]
     pub fn push_slice_of(&mut self, owner: &Bytes, string: &[u8]) {
         if string.len() < SHARED_FROM {
-            self.push(string);
+            let start = string.as_ptr().addr().wrapping_sub(owner.as_ptr().addr());
+            self.push_prefix(owner.get(start..).unwrap_or(string), string.len());
         } else {
             self.shared.push((self.len(), owner.slice_ref(string)));
             self.push([]);
@@ -114,7 +116,10 @@ impl ByteStrings {
                 self.data.extend_from_slice(chunk);
                 self.data.truncate(end);
             }
-            _ => self.data.extend_from_slice(&text[..len]),
+            _ => {
+                self.data.reserve_elements(len);
+                self.data.extend_from_slice(&text[..len]);
+            }
         }
         self.ends.push(end as u64);
     }
@@ -175,6 +180,14 @@ impl Values<Bytes> for ByteStrings {
         Self::with_capacities(capacity, 0)
     }
 
+    fn with_room(capacity: usize, bytes: usize) -> Self {
+        Self::with_capacities(capacity, bytes)
+    }
+
+    fn copied_bytes(&self) -> usize {
+        self.data.len()
+    }
+
     fn empty_like(&self, capacity: usize) -> Self {
         // One long string must not make a large guess out of many that are short.
         let usual = self.data.len().div_ceil(self.len().max(1));
@@ -210,6 +223,7 @@ impl Values<Bytes> for ByteStrings {
         let bytes = from.start(range.start)..from.start(range.end);
         let (old_base, new_base) = (bytes.start as u64, self.data.len() as u64);
         self.ends.extend(from.ends[range].iter().map(|end| end - old_base + new_base));
+        self.data.reserve_elements(bytes.len());
         self.data.extend_from_slice(&from.data[bytes]);
     }
 

@@ -119,6 +119,20 @@ pub trait Values<T: Element>:
     /// The bytes that the elements take.
     fn byte_size(&self) -> usize;
 
+    /// As [`with_capacity`](Self::with_capacity), with room for `bytes` of strings.
+    #[doc(hidden)]
+    #[inline]
+    fn with_room(capacity: usize, _bytes: usize) -> Self {
+        Self::with_capacity(capacity)
+    }
+
+    /// What its strings have used of that room.
+    #[doc(hidden)]
+    #[inline]
+    fn copied_bytes(&self) -> usize {
+        0
+    }
+
     /// As [`push_range`](Self::push_range), for one of many ranges of a size. `upcoming` is where
     /// the range starts that comes `BLOCKS_AHEAD` later, and may be out of bounds.
     #[doc(hidden)]

@@ -1,4 +1,4 @@
-//! Tensors for [feedrace](https://docs.rs/feedrace), which re-exports all of this crate.
+//! Tensors for [feedrace](https://docs.rs/feedrace), which re-exports what users need of it.
 //!
 //! Nothing here does I/O or waits.
 

@@ -14,8 +14,8 @@ pub const MAX_ELEMENTS: usize = if cfg!(fuzzing) { 1 << 16 } else { i32::MAX as 
 /// The number of elements in a shape that is about to be allocated.
 ///
 /// ```
-/// assert_eq!(feedrace::element_count(&[2, 3]).unwrap(), 6);
-/// assert!(feedrace::element_count(&[1 << 20, 1 << 20]).is_err());
+/// assert_eq!(feedrace_ops::element_count(&[2, 3]).unwrap(), 6);
+/// assert!(feedrace_ops::element_count(&[1 << 20, 1 << 20]).is_err());
 /// ```
 ///
 /// # Errors

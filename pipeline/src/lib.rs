@@ -1,4 +1,4 @@
-//! Datasets for [feedrace](https://docs.rs/feedrace), which re-exports all of this crate.
+//! Datasets for [feedrace](https://docs.rs/feedrace), which re-exports what users need of it.
 
 mod amount;
 mod building;

@@ -1,6 +1,7 @@
 //! The arguments of tensor ops.
 
-use feedrace::{Buffer, DType, Dense, Element, Result, Tensor, Typed, ensure};
+use feedrace::{Buffer, DType, Dense, Element, Result, Tensor, Typed};
+use feedrace_ops::ensure;
 use pyo3::prelude::*;
 
 use crate::error::{Failure, invalid};

@@ -1,9 +1,8 @@
 //! Examples as columns, with no spec: what a table needs.
 
-use feedrace::io::{List, ListBuffers, Unpacker};
-use feedrace::{
-    Buffer, Bytes, DType, Dense, Element, Features, Ragged, Result, Tensor, ensure, error,
-};
+use feedrace::{Buffer, Bytes, DType, Dense, Element, Features, Ragged, Result, Tensor};
+use feedrace_io::{List, ListBuffers, Unpacker};
+use feedrace_ops::{ensure, error};
 
 /// A group for each key, with its `values` as ragged rows, and whether each record `has` the key.
 ///

@@ -3,8 +3,9 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use feedrace::io::{List, ListBuffers, Packer};
-use feedrace::{DType, Element, Result, Tensor, Typed, Values, ensure, error, with_typed};
+use feedrace::{DType, Element, Result, Tensor, Typed, Values, with_typed};
+use feedrace_io::{List, ListBuffers, Packer};
+use feedrace_ops::{ensure, error};
 use pyo3::prelude::*;
 use pyo3::types::{PyDict, PyFloat, PyInt, PyList, PyString, PyTuple};
 

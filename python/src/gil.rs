@@ -38,7 +38,7 @@ pub(crate) fn interruptible<R: Send + 'static>(
         match py.detach(move || waiting.recv_timeout(LONGEST_WAIT)) {
             Ok(result) => return Ok(result?),
             Err(RecvTimeoutError::Disconnected) => {
-                Err(feedrace::error!(Panic, "the work panicked"))?
+                Err(feedrace_ops::error!(Panic, "the work panicked"))?
             }
             Err(RecvTimeoutError::Timeout) => {
                 py.check_signals().inspect_err(|_| is_interrupted.store(true, Relaxed))?

@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use feedrace::{Batchable, Bytes, Dataset, Dense, Error, Features, Result, Tensor, Value, error};
+use feedrace::{Batchable, Bytes, Dataset, Dense, Error, Features, Result, Tensor, Value};
+use feedrace_ops::error;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyBytes, PyTuple};

@@ -2,9 +2,9 @@
 
 use feedrace::image::Recipe;
 use feedrace::{
-    ByteOrder, Bytes, DType, Dense, Element, Ragged, Result, Sparse, Tensor, Typed, error,
-    with_typed,
+    ByteOrder, Bytes, DType, Dense, Element, Ragged, Result, Sparse, Tensor, Typed, with_typed,
 };
+use feedrace_ops::error;
 use pyo3::prelude::*;
 use pyo3::types::PyTuple;
 
@@ -207,9 +207,13 @@ fn to_sparse<T: Element>(typed: Typed<T>) -> Result<Tensor> {
 }
 
 fn parse_tensor(proto: &Dense<Bytes>, dtype: DType) -> Result<Tensor> {
-    feedrace::ensure!(proto.rank() == 0, WrongShape, "expected one serialized tensor");
+    feedrace_ops::ensure!(proto.rank() == 0, WrongShape, "expected one serialized tensor");
     let tensor = Tensor::from_proto(&proto[0])?;
     let found = tensor.dtype();
-    feedrace::ensure!(found == dtype, WrongType, "expected a {dtype} tensor, found a {found} one");
+    feedrace_ops::ensure!(
+        found == dtype,
+        WrongType,
+        "expected a {dtype} tensor, found a {found} one"
+    );
     Ok(tensor)
 }

@@ -4,7 +4,8 @@ use std::process;
 use std::sync::{Arc, Condvar, Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll, Wake, Waker};
 
-use feedrace::{DatasetStream, Report, error};
+use feedrace::{DatasetStream, Report};
+use feedrace_ops::error;
 use futures_util::{Stream as _, StreamExt};
 use pyo3::exceptions::PyStopIteration;
 use pyo3::prelude::*;

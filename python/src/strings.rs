@@ -1,6 +1,7 @@
 //! The storage behind `feedrace.ByteStrings`.
 
-use feedrace::{Buffer, ByteStrings, Bytes, Dense, Error, error};
+use feedrace::{Buffer, ByteStrings, Bytes, Dense, Error};
+use feedrace_ops::error;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyList, PyString, PyTuple};
 

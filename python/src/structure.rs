@@ -3,7 +3,8 @@
 //! A dict is a group. A tuple is a group with reserved names, and so is a tensor on its own. That
 //! way every stage that works on features works on any element.
 
-use feedrace::{ElementSpec, Features, Layout, Result, Stacking, Tensor, Value, error};
+use feedrace::{ElementSpec, Features, Layout, Result, Stacking, Tensor, Value};
+use feedrace_ops::error;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
 use pyo3::types::{PyDict, PyString, PyTuple};

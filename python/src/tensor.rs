@@ -1,9 +1,9 @@
 //! Tensors to and from Python.
 
 use feedrace::{
-    Buffer, Bytes, DType, Dense, Element, Error, Number, Ragged, Sparse, Tensor, Typed, ensure,
-    error, with_typed,
+    Buffer, Bytes, DType, Dense, Element, Error, Number, Ragged, Sparse, Tensor, Typed, with_typed,
 };
+use feedrace_ops::{ensure, error};
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyValueError;
 use pyo3::prelude::*;

@@ -11,7 +11,8 @@ use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
 use std::{iter, process};
 
-use feedrace::{Amount, Dataset, error};
+use feedrace::{Amount, Dataset};
+use feedrace_ops::error;
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyBaseException;
 use pyo3::prelude::*;
@@ -132,12 +133,12 @@ fn exiting() -> feedrace::Error {
 #[pyclass(module = "feedrace._native")]
 pub(crate) struct Errands {
     function: Function,
-    errands: feedrace::Errands<Item, Option<Item>>,
+    errands: feedrace_pipeline::Errands<Item, Option<Item>>,
     results: Results,
 }
 
 impl Errands {
-    fn next_before_exit(&mut self) -> Option<feedrace::Errand<Item, Option<Item>>> {
+    fn next_before_exit(&mut self) -> Option<feedrace_pipeline::Errand<Item, Option<Item>>> {
         let errand = self.errands.next()?;
         if !IS_EXITING.load(Relaxed) {
             return Some(errand);
@@ -178,14 +179,14 @@ impl Errands {
 #[pyclass(module = "feedrace._native")]
 pub(crate) struct Errand {
     /// The mutex only makes it `Sync`.
-    errand: Mutex<Option<feedrace::Errand<Item, Option<Item>>>>,
+    errand: Mutex<Option<feedrace_pipeline::Errand<Item, Option<Item>>>>,
     /// The elements that a test has been shown, as they were, until it has answered.
     tested: Option<VecDeque<Item>>,
     results: Results,
 }
 
 impl Errand {
-    fn open(&mut self) -> &mut Option<feedrace::Errand<Item, Option<Item>>> {
+    fn open(&mut self) -> &mut Option<feedrace_pipeline::Errand<Item, Option<Item>>> {
         self.errand.get_mut().unwrap_or_else(|poisoned| poisoned.into_inner())
     }
 
@@ -254,7 +255,7 @@ impl Errand {
     }
 
     fn finish(&mut self) {
-        self.open().take().into_iter().for_each(feedrace::Errand::finish);
+        self.open().take().into_iter().for_each(feedrace_pipeline::Errand::finish);
     }
 
     /// Ends the pass.

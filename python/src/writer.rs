@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::process;
 use std::sync::Mutex;
 
-use feedrace::io::Packer;
-use feedrace::{RecordWriter, Result, ShardedWriter, WriteOptions, error};
+use feedrace::{RecordWriter, Result, ShardedWriter, WriteOptions};
+use feedrace_io::Packer;
+use feedrace_ops::error;
 use pyo3::prelude::*;
 use pyo3::sync::MutexExt;
 use pyo3::types::PyDict;

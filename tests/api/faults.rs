@@ -196,8 +196,9 @@ fn a_panic_anywhere_in_a_users_code_comes_after_what_was_good() {
 
 #[test]
 fn workers_that_die_before_their_first_errand_end_the_pass() {
-    let hire =
-        |errands| _ = std::thread::spawn(move || drop::<feedrace::Errands<i64, i64>>(errands));
+    let hire = |errands| {
+        _ = std::thread::spawn(move || drop::<feedrace_pipeline::Errands<i64, i64>>(errands))
+    };
     let doomed = Dataset::range(0..10).offload("doomed", 2, Duration::from_millis(1), hire);
     assert_eq!(only_error(&doomed).kind(), ErrorKind::Panic);
 }

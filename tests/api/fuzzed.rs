@@ -2,9 +2,9 @@
 
 use std::io::Write;
 
-use feedrace::io::{Finding, Salvager, append_frame};
 use feedrace::prelude::*;
 use feedrace::tfds::{Decoder, Info};
+use feedrace_io::{Finding, Salvager, append_frame};
 use serde_json::{Value, json};
 
 #[test]

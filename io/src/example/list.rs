@@ -67,7 +67,7 @@ impl<'a> Strings<'a> {
 ///
 /// ```
 /// use feedrace::DType;
-/// use feedrace::io::{List, ListBuffers};
+/// use feedrace_io::{List, ListBuffers};
 ///
 /// let mut buffers = ListBuffers::default();
 /// buffers.ints.extend([4, 5, 6]);

@@ -8,7 +8,7 @@ use crate::wire::tag;
 /// Encodes one Example or SequenceExample after another, with keys in the order given.
 ///
 /// ```
-/// use feedrace::io::{List, Packer};
+/// use feedrace_io::{List, Packer};
 /// use feedrace::prelude::*;
 ///
 /// let (mut packer, mut record) = (Packer::default(), Vec::new());

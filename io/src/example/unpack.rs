@@ -15,7 +15,7 @@ use crate::wire::malformed;
 /// Unpacks one Example or SequenceExample after another, and allocates only for new keys.
 ///
 /// ```
-/// use feedrace::io::{List, Unpacker};
+/// use feedrace_io::{List, Unpacker};
 /// use feedrace::prelude::*;
 ///
 /// let mut unpacker = Unpacker::default();

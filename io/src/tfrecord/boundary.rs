@@ -50,7 +50,7 @@ pub fn leap_towards(
 /// let mut writer = RecordWriter::new(&mut file, Compression::None);
 /// ["one", "two"].into_iter().try_for_each(|record| writer.write(record))?;
 /// writer.finish()?;
-/// assert_eq!(feedrace::io::record_boundary(std::io::Cursor::new(file), 5, 38)?, 19);
+/// assert_eq!(feedrace_io::record_boundary(std::io::Cursor::new(file), 5, 38)?, 19);
 /// # feedrace::Result::<()>::Ok(())
 /// ```
 pub fn record_boundary(file: impl Read + Seek, offset: u64, len: u64) -> io::Result<u64> {

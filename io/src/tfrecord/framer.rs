@@ -3,7 +3,7 @@
 use std::mem::take;
 
 use bytes::{Buf, Bytes};
-use feedrace_ops::{Buffer, Error, Result, error};
+use feedrace_ops::{Buffer, Error, Result, Values, error};
 
 use super::diagnose;
 use super::frame::{Address, FOOTER, Frames, HEADER, MAX_RECORD_BYTES, checked_length};
@@ -105,6 +105,7 @@ impl Framer {
 
     fn fill(&mut self, len: usize, block: &mut Bytes) -> bool {
         let moved = block.len().min(len - self.partial.len());
+        self.partial.reserve_elements(moved);
         self.partial.extend_from_slice(&block[..moved]);
         block.advance(moved);
         self.partial.len() == len

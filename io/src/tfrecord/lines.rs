@@ -80,7 +80,7 @@ pub(super) fn first_line(text: &[u8], starts_file: bool) -> (usize, &[u8]) {
 ///
 /// ```
 /// let text = std::io::Cursor::new("one\ntwo\nthree\n");
-/// assert_eq!(feedrace::io::line_boundary(text, 5, 0)?, 8);
+/// assert_eq!(feedrace_io::line_boundary(text, 5, 0)?, 8);
 /// # std::io::Result::<()>::Ok(())
 /// ```
 pub fn line_boundary(file: impl Read + Seek, offset: u64, header: u64) -> io::Result<u64> {

@@ -3,6 +3,7 @@
 mod boundary;
 mod compression;
 mod decoder;
+mod deflating;
 mod diagnose;
 mod frame;
 mod framer;

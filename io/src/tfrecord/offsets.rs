@@ -20,7 +20,7 @@ const LONGEST_LINE: u64 = 256;
 /// The frames of a plain file, which follow each other from its start.
 ///
 /// ```
-/// use feedrace::io::Offsets;
+/// use feedrace_io::Offsets;
 ///
 /// let offsets = Offsets::read("0 20\n20 100000\n".as_bytes())?;
 /// assert_eq!((offsets.len(), offsets.frame(1)), (2, 20..100_020));

@@ -33,7 +33,7 @@ pub enum Finding<'a> {
 /// Reads on after any damage, from the next header whose checksum holds. It does no I/O.
 ///
 /// ```
-/// use feedrace::io::{Finding, Salvager, append_frame};
+/// use feedrace_io::{Finding, Salvager, append_frame};
 ///
 /// let mut file = Vec::new();
 /// ["lost", "kept"].into_iter().try_for_each(|record| append_frame(record.as_bytes(), &mut file))?;

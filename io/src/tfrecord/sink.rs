@@ -55,7 +55,7 @@ impl Segment {
 /// use std::io::Read;
 ///
 /// use feedrace::Compression::Gzip;
-/// use feedrace::io::{Joiner, Segment};
+/// use feedrace_io::{Joiner, Segment};
 ///
 /// let (mut joiner, mut file) = (Joiner::new(Gzip), Vec::new());
 /// for part in ["mill", "race"] {

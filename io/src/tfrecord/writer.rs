@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use feedrace_ops::{Error, Result, error};
 use prost::Message;
 
+use super::deflating::Deflating;
 use super::frame::{FOOTER, HEADER, MAX_RECORD_BYTES, checksum, header};
 use super::{Compression, Joiner, Segment, framer};
 use crate::Draft;
@@ -70,18 +71,20 @@ impl WriteOptions {
 
     /// Starts one file.
     pub fn create(&self, path: impl AsRef<Path>) -> Result<RecordWriter> {
-        self.create_with(path.as_ref(), |_, file| file)
+        self.create_with(path.as_ref(), 1, |_, file| file)
     }
 
     fn create_with<W: Write>(
         &self,
         path: &Path,
+        writers: usize,
         output: fn(&Draft, File) -> W,
     ) -> Result<RecordWriter<W>> {
         let (draft, file) = Draft::create(path, self.overwrite)?;
         let compression = self.compression.unwrap_or_else(|| Compression::of_path(path));
         let writer = RecordWriter::new(output(&draft, file), compression);
-        Ok(RecordWriter { draft: Some(draft), ..writer })
+        let deflating = Deflating::new(compression, writers);
+        Ok(RecordWriter { draft: Some(draft), deflating, ..writer })
     }
 
     /// Starts the shards of a pattern, as [`ShardedWriter::create`] describes.
@@ -92,7 +95,8 @@ impl WriteOptions {
                 .in_file(pattern.display())
         })?;
         // There may be more shards than the process may have open files.
-        let create = |path: PathBuf| self.create_with(&path, |draft, _| Appender::to(draft));
+        let count = paths.len();
+        let create = |path: PathBuf| self.create_with(&path, count, |draft, _| Appender::to(draft));
         let shards = paths.map(create).collect::<Result<_>>()?;
         Ok(ShardedWriter { shards, next: 0 })
     }
@@ -121,6 +125,7 @@ impl WriteOptions {
 pub struct RecordWriter<W: Write = File> {
     output: W,
     joiner: Joiner,
+    deflating: Deflating,
     /// The frames of the next segment.
     frames: Vec<u8>,
     draft: Option<Draft>,
@@ -140,7 +145,8 @@ impl<W: Write> RecordWriter<W> {
     /// Writes to a pipe, a buffer or any other stream.
     pub fn new(output: W, compression: Compression) -> Self {
         let (joiner, frames) = (Joiner::new(compression), Vec::new());
-        Self { output, joiner, frames, draft: None, encoded: Vec::new(), failure: None }
+        let deflating = Deflating::new(compression, 1);
+        Self { output, joiner, deflating, frames, draft: None, encoded: Vec::new(), failure: None }
     }
 
     /// Appends one record, of at most [`MAX_RECORD_BYTES`].
@@ -174,7 +180,14 @@ impl<W: Write> RecordWriter<W> {
     }
 
     fn write_segment(&mut self) {
-        let segment = Segment::new(std::mem::take(&mut self.frames), self.joiner.compression());
+        let frames = std::mem::take(&mut self.frames);
+        match self.deflating.push(frames, self.joiner.compression()) {
+            Ok(ready) => ready.into_iter().for_each(|segment| self.append(segment)),
+            Err(error) => self.failure = Some(locate(error, &self.draft)),
+        }
+    }
+
+    fn append(&mut self, segment: Segment) {
         let written = self.joiner.append(&segment, &mut self.output);
         self.failure = written.err().map(|error| locate(error, &self.draft));
         self.frames = segment.into_buffer();
@@ -183,6 +196,11 @@ impl<W: Write> RecordWriter<W> {
     fn complete(mut self) -> Result<Option<Draft>> {
         if self.failure.is_none() && !self.frames.is_empty() {
             self.write_segment();
+        }
+        while self.failure.is_none()
+            && let Some(segment) = self.deflating.pop()
+        {
+            self.append(segment);
         }
         self.check()?;
         self.joiner.finish(&mut self.output).map_err(|error| locate(error, &self.draft))?;

@@ -18,6 +18,8 @@ use crate::{Number, Values};
 
 /// Smaller vectors stay with the thread that drops them.
 const SMALLEST_SHARED_BYTES: usize = 32 << 10;
+/// A buffer grows into recycled memory, unless it is so large that the kernel moves it for less.
+const LARGEST_MOVED_BYTES: usize = 16 << 20;
 /// Fits the first level of cache.
 const FILLED_AHEAD_BYTES: usize = 16 << 10;
 /// Blocks of these sizes end before the processor starts to fetch ahead by itself.
@@ -76,7 +78,12 @@ impl<T: Number> Buffer<T> {
     #[cold]
     #[inline(never)]
     fn grow(&mut self, count: usize) {
-        if self.is_empty() { *self = Self::with_capacity(count) } else { self.reserve(count) }
+        if size_of_val(self.as_slice()) > LARGEST_MOVED_BYTES {
+            return self.reserve(count);
+        }
+        let mut larger = Self::with_capacity(self.len().saturating_add(count).max(2 * self.len()));
+        larger.extend_from_slice(self);
+        *self = larger;
     }
 
     /// Takes the vector out of the pool's care, with no copy.

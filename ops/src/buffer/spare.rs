@@ -10,6 +10,9 @@ use crate::memory::{prefetch, prefetch_pages};
 
 const MOST_BYTES_PER_TYPE: usize = 2 << 20;
 const BUNDLE_BYTES: usize = 256 << 10;
+/// What keeping a vector counts for, beside its capacity. Each pins a piece of the allocator's
+/// heap, so many tiny ones cost far more than their bytes.
+const UPKEEP_BYTES: usize = 256;
 /// Capacities have this many bits below their highest, so under an eighth of one is unused.
 const CLASS_BITS: u32 = 3;
 /// The smallest step between capacities is 32 bytes.
@@ -45,7 +48,7 @@ impl<T> Spare<T> {
             let Some(bundle) = self.depot.take(class) else {
                 return Vec::with_capacity(bytes / size_of::<T>());
             };
-            self.bytes += bytes * bundle.len();
+            self.bytes += (bytes + UPKEEP_BYTES) * bundle.len();
             *self.class(class) = bundle;
         }
         let vecs = &mut self.classes[class];
@@ -56,7 +59,7 @@ impl<T> Spare<T> {
         if let Some(later) = vecs.iter().nth_back(5) {
             prefetch_pages(later.as_ptr().cast(), bytes);
         }
-        self.bytes -= bytes;
+        self.bytes -= bytes + UPKEEP_BYTES;
         vecs.pop().unwrap_or_default()
     }
 
@@ -66,7 +69,7 @@ impl<T> Spare<T> {
         let (class, bytes) = class_of(vec.capacity() * size_of::<T>());
         if bytes == vec.capacity() * size_of::<T>() {
             self.class(class).push(vec);
-            self.bytes += bytes;
+            self.bytes += bytes + UPKEEP_BYTES;
             if self.bytes > MOST_BYTES_PER_TYPE {
                 self.hand_over();
             }
@@ -84,7 +87,7 @@ impl<T> Spare<T> {
     /// Gives the oldest vectors of the fullest class to the depot.
     #[cold]
     fn hand_over(&mut self) {
-        let size = |vecs: &Vec<Vec<T>>| vecs.first().map_or(0, allocated);
+        let size = |vecs: &Vec<Vec<T>>| vecs.first().map_or(0, |vec| allocated(vec) + UPKEEP_BYTES);
         let classes = self.classes.iter_mut().enumerate();
         if let Some((class, vecs)) = classes.max_by_key(|(_, vecs)| size(vecs) * vecs.len()) {
             let count = BUNDLE_BYTES.div_ceil(size(vecs)).min(vecs.len());

@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::task::{Context, ready};
 
 use feedrace::stage::{self, Chunk, Cursor, Input, Pass, Polled, Position};
-use feedrace::{Dataset, ElementSpec, Result, error};
+use feedrace::{Dataset, ElementSpec, Result};
+use feedrace_ops::error;
 use pyo3::prelude::*;
 
 use super::{Plan, amount, spec_of};

@@ -2,8 +2,9 @@
 
 use feedrace::{
     Buckets, Dataset, ElementSpec, Features, Overlong, Packing, Padding, Result, Shape, Value,
-    Windowing, error, with_typed,
+    Windowing, with_typed,
 };
+use feedrace_ops::error;
 use pyo3::prelude::*;
 
 use super::batching::{Key, batching};

@@ -85,7 +85,7 @@ pub(crate) use in_every_form;
 
 impl Plan {
     fn record_batches(&self) -> Dataset<Vec<Bytes>> {
-        let mixed = |_| Err(feedrace::error!(WrongType, "expected a batch of records"));
+        let mixed = |_| Err(feedrace_ops::error!(WrongType, "expected a batch of records"));
         self.batches
             .clone()
             .unwrap_or_else(|| self.items.clone().convert(ElementSpec::Unknown, mixed))

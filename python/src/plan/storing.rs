@@ -3,7 +3,8 @@
 use std::path::PathBuf;
 use std::sync::atomic::Ordering::Relaxed;
 
-use feedrace::{Dataset, ensure};
+use feedrace::Dataset;
+use feedrace_ops::ensure;
 use pyo3::prelude::*;
 
 use super::stages::plain;

@@ -140,5 +140,6 @@ impl Target {
 fn with_shard_count(path: &Path, count: &str) -> PathBuf {
     let name = path.file_name().unwrap_or_default().to_string_lossy();
     let stem = path.file_prefix().unwrap_or_default().to_string_lossy();
-    path.with_file_name(format!("{stem}@{count}{}", &name[stem.len()..]))
+    let folder = path.parent().unwrap_or(path);
+    feedrace_io::storage::join(folder, &format!("{stem}@{count}{}", &name[stem.len()..]))
 }

@@ -4,20 +4,20 @@ use std::mem::take;
 
 use feedrace_ops::{Dense, Error, Result, Stacking, Tensor, Values, element_count, error};
 
-use super::{Batch, Column, Key, Storable, Stored, Tile, missing};
+use super::{Batch, Column, Growing, Key, Storable, Stored, Tile, missing};
 
 pub(super) struct Fixed<T: Storable> {
     key: Key,
     shape: Vec<usize>,
     count: usize,
     default: Option<Dense<T>>,
-    values: T::Values,
+    values: Growing<T>,
 }
 
 impl<T: Storable> Fixed<T> {
     pub(super) fn new(key: Key, shape: &[usize], default: Option<Dense<T>>) -> Self {
         let count = shape.iter().product();
-        Self { key, shape: shape.into(), count, default, values: T::Values::default() }
+        Self { key, shape: shape.into(), count, default, values: Growing::default() }
     }
 
     #[inline(never)]
@@ -47,12 +47,12 @@ impl<T: Storable> Column for Fixed<T> {
             Some(_) => element_count(&[batch.rows, self.count])?,
             None => batch.rows.saturating_mul(self.count).min(batch.bytes),
         };
-        self.values = T::Values::with_capacity(count);
+        self.values.begin_with(count, batch);
         Ok(())
     }
 
     fn append(&mut self, tile: &Tile<'_>) -> Result<()> {
-        let mut values = take(&mut self.values);
+        let mut values = take(&mut self.values.values);
         if self.count == 1 {
             for stored in tile.column(self.key.slot) {
                 if !T::append_scalar(stored, &mut values) {
@@ -66,12 +66,12 @@ impl<T: Storable> Column for Fixed<T> {
             tile.column(self.key.slot)
                 .try_for_each(|stored| self.append_any(stored, &mut values))?;
         }
-        self.values = values;
+        self.values.values = values;
         Ok(())
     }
 
     fn finish(&mut self, batch: Batch) -> Result<(Tensor, Stacking)> {
-        let tensor = Dense::<T>::new(batch.shape(&self.shape), take(&mut self.values))?;
+        let tensor = Dense::<T>::new(batch.shape(&self.shape), self.values.finish(batch))?;
         Ok((tensor.into(), Stacking::Equal))
     }
 }

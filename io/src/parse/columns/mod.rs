@@ -133,6 +133,7 @@ fn missing() -> Error {
 struct Growing<T: Element> {
     values: T::Values,
     per_row: usize,
+    string_bytes_per_row: usize,
 }
 
 impl<T: Element> Growing<T> {
@@ -141,13 +142,21 @@ impl<T: Element> Growing<T> {
         // One record's lists are sized as they are decoded. A value takes at least a byte.
         let expected =
             if batch.batched { (self.per_row * batch.rows).min(2 * batch.bytes) } else { 0 };
-        self.values = T::Values::with_capacity(expected + expected / 4);
+        self.begin_with(expected + expected / 4, batch);
+    }
+
+    #[inline]
+    fn begin_with(&mut self, capacity: usize, batch: Batch) {
+        let per_row = if batch.batched { self.string_bytes_per_row } else { 0 };
+        let bytes = (per_row * batch.rows / 4 * 5).min(batch.bytes);
+        self.values = T::Values::with_room(capacity, bytes);
     }
 
     #[inline]
     fn finish(&mut self, batch: Batch) -> T::Values {
         if batch.batched {
             self.per_row = self.values.len() / batch.rows.max(1) + 1;
+            self.string_bytes_per_row = self.values.copied_bytes().div_ceil(batch.rows.max(1));
         }
         take(&mut self.values)
     }

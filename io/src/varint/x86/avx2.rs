@@ -3,11 +3,8 @@
 use std::arch::x86_64::*;
 use std::mem::transmute;
 
-use super::super::portable;
+use super::super::portable::{self, REACH};
 use super::{JOIN_BYTES, JOIN_WORDS, runs_of_eight};
-
-/// A window, and what an eight-byte load from its end reaches.
-const REACH: usize = 64 + 8;
 
 #[target_feature(enable = "avx2,bmi1,bmi2,lzcnt,popcnt")]
 pub(super) fn decode(mut run: &[u8], out: &mut Vec<i64>) -> Option<()> {
@@ -21,9 +18,7 @@ pub(super) fn decode(mut run: &[u8], out: &mut Vec<i64>) -> Option<()> {
         } else if runs_of_eight(continues) == 0 {
             decode_short(window, !continues, out)
         } else {
-            let used = 64 - continues.leading_ones() as usize;
-            portable::decode(window.get(..used).filter(|whole| !whole.is_empty())?, out)?;
-            used
+            portable::decode_mixed(window, !continues, out)?
         };
         run = &run[used..];
     }
