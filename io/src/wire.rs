@@ -10,6 +10,12 @@ pub(crate) const fn tag(number: u8) -> u8 {
     number << 3 | 2
 }
 
+/// The bytes of a length-delimited field with so many of content.
+#[inline(always)]
+pub(crate) fn field_len(content: usize) -> usize {
+    1 + prost::length_delimiter_len(content) + content
+}
+
 #[cold]
 pub(crate) fn malformed(reason: &str) -> Error {
     error!(Malformed, "not a valid Example or SequenceExample: {reason}")

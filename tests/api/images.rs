@@ -239,5 +239,5 @@ fn a_recipe_keeps_its_label() {
     let recipe = recipe.resize([8, 8]).random_flip().jitter(Jitter::default());
     let images = Dataset::from_tensors(Features::new());
     let label = format!("{:?}", images.decode_images("image", recipe.normalize([0.5], [0.25]), 1));
-    assert_eq!(label, "PIN");
+    assert_eq!(label, "Dataset(collection(1).decode_images(1, recipe ca033048ef38))");
 }

@@ -32,8 +32,9 @@ fn parsed(spec: Spec, record: impl Into<Bytes>) -> Result<()> {
 
 fn deep_tfds_features() -> Result<()> {
     let folder = feedrace::tfds::sample()?;
-    let nest = |inner, _| serde_json::json!({"sequence": {"feature": inner, "length": "-1"}});
-    let features = (0..33).fold(serde_json::json!({"text": {}}), nest);
+    let of = |class, content| serde_json::json!({"type": class, "content": content});
+    let nest = |inner, _| of("FeaturesDict", serde_json::json!({"inner": inner}));
+    let features = (0..40).fold(of("Text", serde_json::json!({})), nest);
     std::fs::write(folder.path().join("features.json"), features.to_string())?;
     Tfds::open(folder.path()).map(drop)
 }

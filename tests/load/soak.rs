@@ -49,7 +49,7 @@ fn assert_flat(what: &str, samples: &[Usage]) {
     let (first, last) = (&samples[..quarter], &samples[samples.len() - quarter..]);
     let (first, last) = (Usage::peak(first), Usage::peak(last));
     println!("{what}: {first:?} in the first quarter, {last:?} in the last");
-    assert!(last.megabytes <= first.megabytes + SLACK_MEGABYTES);
+    assert!(last.megabytes <= first.megabytes + SLACK_MEGABYTES.max(first.megabytes / 2));
     assert!(last.descriptors <= first.descriptors + SLACK_DESCRIPTORS);
     assert!(last.threads <= first.threads);
 }

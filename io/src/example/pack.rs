@@ -3,7 +3,7 @@
 use prost::encoding::{encode_varint, encoded_len_varint};
 
 use super::list::List;
-use crate::wire::tag;
+use crate::wire::{field_len, tag};
 
 /// Encodes one Example or SequenceExample after another, with keys in the order given.
 ///
@@ -127,11 +127,6 @@ impl<'a> Feature<'a> {
             }
         }
     }
-}
-
-#[inline(always)]
-fn field_len(content: usize) -> usize {
-    1 + encoded_len_varint(content as u64) + content
 }
 
 #[inline(always)]

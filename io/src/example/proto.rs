@@ -7,6 +7,8 @@ use bytes::{Buf, BufMut, Bytes};
 use prost::encoding::{self, DecodeContext, WireType};
 use prost::{DecodeError, Message, Oneof};
 
+use crate::wire::field_len;
+
 /// Named lists of values: the usual payload of a record.
 ///
 /// ```
@@ -157,10 +159,6 @@ impl<V: Message + Default> Message for Map<V> {
 fn encode_header(tag: u32, len: usize, buffer: &mut impl BufMut) {
     encoding::encode_key(tag, WireType::LengthDelimited, buffer);
     encoding::encode_varint(len as u64, buffer);
-}
-
-fn field_len(content: usize) -> usize {
-    1 + prost::length_delimiter_len(content) + content
 }
 
 fn entry_len(key: &str, value_len: usize) -> usize {

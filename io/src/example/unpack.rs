@@ -138,10 +138,7 @@ impl Unpacker {
 
     #[inline(always)]
     fn add_list(&mut self, stored: Stored<'_>) -> Result<()> {
-        let dtype = match stored.evident_dtype() {
-            None => stored.dtype()?,
-            evident => evident,
-        };
+        let dtype = stored.unchecked_dtype()?;
         let range = match dtype {
             None => 0..0,
             Some(DType::Int64) => append::<i64>(stored, &mut self.values.ints)?,

@@ -103,6 +103,18 @@ impl<'a> Stored<'a> {
         Ok(last)
     }
 
+    /// As [`dtype`](Self::dtype), leaving the values of the usual encoding to whoever decodes them.
+    #[inline(always)]
+    pub(crate) fn unchecked_dtype(self) -> Result<Option<DType>> {
+        self.evident_dtype().map_or_else(|| self.dtype(), |dtype| Ok(Some(dtype)))
+    }
+
+    /// A Feature's values, of which it has none if it has no list.
+    pub(crate) fn values<T: Storable>(self) -> Result<T::Values> {
+        let mut values = T::Values::default();
+        self.append::<T>(&mut values).map(|_| values)
+    }
+
     /// The kind of a Feature in the usual encoding, without looking at its values.
     #[inline(always)]
     pub(crate) fn evident_dtype(self) -> Option<DType> {

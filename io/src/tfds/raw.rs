@@ -1,8 +1,7 @@
 //! Features as the records store them, whatever the metadata says.
 
-use feedrace_ops::{ByteStrings, Bytes, DType, Dense, Features, Result, Tensor, Value, ensure};
+use feedrace_ops::{Bytes, DType, Dense, Features, Result, Tensor, Value, ensure};
 
-use crate::Storable;
 use crate::parse::{Stored, for_each_entry};
 
 /// The list under the key `path`, or else a group of those below it.
@@ -22,15 +21,9 @@ pub(super) fn raw(path: &str, record: &Bytes) -> Result<Value> {
 }
 
 fn raw_list(stored: Stored<'_>) -> Result<Tensor> {
-    fn vector<T: Storable>(stored: Stored<'_>) -> Result<Tensor> {
-        let mut values = T::Values::default();
-        stored.append::<T>(&mut values)?;
-        Ok(Dense::<T>::vector(values).into())
-    }
-    match stored.dtype()? {
-        Some(DType::Int64) => vector::<i64>(stored),
-        Some(DType::Float32) => vector::<f32>(stored),
-        Some(_) => vector::<Bytes>(stored),
-        None => Ok(Dense::<Bytes>::vector(ByteStrings::default()).into()),
-    }
+    Ok(match stored.unchecked_dtype()? {
+        Some(DType::Int64) => Dense::<i64>::vector(stored.values::<i64>()?).into(),
+        Some(DType::Float32) => Dense::<f32>::vector(stored.values::<f32>()?).into(),
+        _ => Dense::<Bytes>::vector(stored.values::<Bytes>()?).into(),
+    })
 }

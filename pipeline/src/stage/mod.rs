@@ -7,6 +7,7 @@ mod origin;
 mod pass;
 mod position;
 mod sequential;
+mod spacing;
 mod weight;
 
 use std::task::{Context, Poll};
@@ -22,6 +23,7 @@ pub use pass::Pass;
 pub(crate) use pass::unresumable;
 pub use position::Position;
 pub(crate) use sequential::{InOrder, Sequential, at_most};
+pub(crate) use spacing::Spacing;
 pub(crate) use weight::weigh;
 
 use crate::exec::Defer;

@@ -1,5 +1,7 @@
 //! Where elements came from, so that a later error can say.
 
+use feedrace_ops::Error;
+
 /// A file or stream that a pass has opened.
 pub(crate) type SourceId = u32;
 
@@ -38,5 +40,10 @@ impl Origin {
 
     pub(crate) fn members(&self) -> &[Self] {
         if let Place::Batch(members) = &self.0 { members } else { &[] }
+    }
+
+    /// That of the element of a batch whose index is the error's record, or else the batch's own.
+    pub(crate) fn member_named_by(&self, error: &Error) -> &Self {
+        error.record().and_then(|index| self.members().get(index as usize)).unwrap_or(self)
     }
 }

@@ -123,8 +123,8 @@ impl Work<Features> for Images {
     }
 
     fn locate(pass: &Pass, error: Error, origin: &Origin) -> Error {
-        let member = error.record().and_then(|row| origin.members().get(row as usize));
-        pass.locate(error.without_record(), member.unwrap_or(origin))
+        let member = origin.member_named_by(&error);
+        pass.locate(error.without_record(), member)
     }
 }
 

@@ -14,7 +14,7 @@ use crate::amount::positive;
 use crate::outline::Paths;
 use crate::sources::Listing;
 use crate::stage::{
-    Chunk, Cursor, Input, Origin, Pass, Plan, Polled, Position, give_filled, unbounded,
+    Chunk, Cursor, Input, Origin, Pass, Plan, Polled, Position, Spacing, give_filled, unbounded,
 };
 use crate::{Amount, Dataset};
 
@@ -125,7 +125,7 @@ impl<U: Send + 'static> Plan<U> for Interleave<U> {
             pulled: saved.oldest,
             placed: saved.placed,
             to_reopen: saved.open,
-            unanchored: usize::MAX,
+            spacing: Spacing::new(),
             barren: outline.whole.is_endless.then_some(0),
         }))
     }
@@ -198,8 +198,7 @@ struct Interleaving<U> {
     pulled: u64,
     placed: u64,
     to_reopen: VecDeque<(usize, u64, Position)>,
-    /// The elements given since the last anchor, if there was one.
-    unanchored: usize,
+    spacing: Spacing,
     /// For an endless input, the datasets that have ended since the last element.
     barren: Option<usize>,
 }
@@ -370,12 +369,11 @@ impl<U: Send + 'static> Cursor<U> for Interleaving<U> {
             return Poll::Pending;
         }
         let mut chunk = Chunk::new();
-        // An anchor takes time for each open dataset, so it must serve as many elements.
-        let anchor = (self.unanchored >= self.open).then(|| self.anchor());
+        let anchor = self.spacing.is_due(self.open).then(|| self.anchor());
         let filled = self.poll_fill(cx, want, &mut chunk);
         if !chunk.is_empty() {
-            self.unanchored = chunk.len() + if anchor.is_some() { 0 } else { self.unanchored };
             chunk.start = anchor;
+            self.spacing.note(&chunk);
             self.barren = self.barren.map(|_| 0);
         }
         give_filled(chunk, filled)

@@ -6,7 +6,9 @@ use std::task::{Context, Poll, ready};
 use feedrace_ops::{Result, ensure, error};
 
 use crate::random::unit;
-use crate::stage::{Chunk, Cursor, Input, Pass, Plan, Polled, Position, end, give, unbounded};
+use crate::stage::{
+    Chunk, Cursor, Input, Pass, Plan, Polled, Position, Spacing, end, give, unbounded,
+};
 use crate::{Cardinality, Dataset};
 
 /// What a mix of datasets does when it picks one that has ended.
@@ -137,7 +139,7 @@ impl<T: Send + 'static> Plan<T> for Mix<T> {
             when_empty: self.when_empty,
             bounds: Vec::new(),
             is_done: false,
-            unanchored: usize::MAX,
+            spacing: Spacing::new(),
         };
         mixing.survey();
         Ok(Box::new(mixing))
@@ -153,8 +155,7 @@ struct Mixing<T> {
     /// The running total of the weights of the inputs that are left.
     bounds: Vec<f64>,
     is_done: bool,
-    /// The elements given since the last anchor.
-    unanchored: usize,
+    spacing: Spacing,
 }
 
 impl<T> Mixing<T> {
@@ -227,13 +228,12 @@ impl<T: Send> Cursor<T> for Mixing<T> {
             return end();
         }
         let mut chunk = Chunk::new();
-        // An anchor takes time for each input, so it must serve as many elements.
-        chunk.start = (self.unanchored >= self.inputs.len()).then(|| self.anchor());
+        chunk.start = self.spacing.is_due(self.inputs.len()).then(|| self.anchor());
         let filled = self.poll_fill(cx, want, &mut chunk);
         if chunk.is_empty() {
             ready!(filled)?;
         } else {
-            self.unanchored = chunk.len() + if chunk.start.is_some() { 0 } else { self.unanchored };
+            self.spacing.note(&chunk);
         }
         give(chunk)
     }

@@ -179,8 +179,8 @@ impl<T: Parsable> Work<T> for Parsers {
 
     /// A parser names a record by its index in the batch.
     fn locate(pass: &Pass, error: Error, origin: &Origin) -> Error {
-        let member = error.record().and_then(|index| origin.members().get(index as usize));
-        pass.locate(error, member.unwrap_or(origin))
+        let member = origin.member_named_by(&error);
+        pass.locate(error, member)
     }
 }
 

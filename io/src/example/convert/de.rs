@@ -54,21 +54,12 @@ enum List {
 }
 
 impl List {
-    fn dtype(stored: Stored<'_>) -> Result<Option<DType>> {
-        Ok(stored.evident_dtype().map_or_else(|| stored.dtype(), |dtype| Ok(Some(dtype)))?)
-    }
-
     fn decode(stored: Stored<'_>) -> Result<Self> {
-        fn values<T: crate::Storable>(stored: Stored<'_>) -> Result<T::Values> {
-            let mut values = T::Values::default();
-            stored.append::<T>(&mut values)?;
-            Ok(values)
-        }
-        match Self::dtype(stored)? {
-            Some(DType::Float32) => values::<f32>(stored).map(Self::Floats),
-            Some(DType::Bytes) => values::<Bytes>(stored).map(Self::Strings),
-            _ => values::<i64>(stored).map(Self::Ints),
-        }
+        Ok(match stored.unchecked_dtype()? {
+            Some(DType::Float32) => Self::Floats(stored.values::<f32>()?),
+            Some(DType::Bytes) => Self::Strings(stored.values::<Bytes>()?),
+            _ => Self::Ints(stored.values::<i64>()?),
+        })
     }
 
     fn nodes(&self) -> impl ExactSizeIterator<Item = Node<'_>> {
@@ -90,7 +81,7 @@ impl<'a> Node<'a> {
     fn group(self, none: &'a Keys<'a>, expected: &dyn Expected) -> Result<&'a Keys<'a>> {
         match self {
             Self::Group(keys) => Ok(keys),
-            Self::Feature(stored) if List::dtype(stored)?.is_none() => Ok(none),
+            Self::Feature(stored) if stored.unchecked_dtype()?.is_none() => Ok(none),
             _ => Err(Fault::invalid_type(self.unexpected(), expected)),
         }
     }
@@ -103,7 +94,7 @@ impl<'a> Node<'a> {
                 let mut nodes = list.nodes();
                 match (nodes.len(), nodes.next()) {
                     (1, Some(node)) => read(node),
-                    _ if List::dtype(stored)?.is_none() => {
+                    _ if stored.unchecked_dtype()?.is_none() => {
                         Err(error!(MissingFeature, "the feature has no value").into())
                     }
                     (found, _) => Err(Fault::invalid_length(found, &"one value")),
@@ -178,7 +169,7 @@ impl<'de> Deserializer<'de> for Node<'_> {
 
     fn deserialize_option<V: Visitor<'de>>(self, visitor: V) -> Result<V::Value> {
         match self {
-            Self::Feature(stored) if List::dtype(stored)?.is_none() => visitor.visit_none(),
+            Self::Feature(stored) if stored.unchecked_dtype()?.is_none() => visitor.visit_none(),
             _ => visitor.visit_some(self),
         }
     }

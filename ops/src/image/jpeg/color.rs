@@ -50,7 +50,7 @@ impl Colors {
         let planes = &planes[..self.planes()];
         let mut upsamplers: Vec<_> = planes.iter().map(|p| Upsampler::new(p, window)).collect();
         let len = window.width.next_multiple_of(STRIDE);
-        let (mut converted, mut packed) = ([(); 3].map(|()| vec![0; len]), vec![0; 3 * len]);
+        let mut converted = [(); 3].map(|()| vec![0; len]);
         dispatch!(Level::new(), simd => {
             for (y, out) in window.rows().zip(out.chunks_exact_mut(window.width * channels)) {
                 let mut rows: [&[u8]; 4] = Default::default();
@@ -60,8 +60,7 @@ impl Colors {
                 if self == Self::Grey && channels == 1 {
                     out.copy_from_slice(&rows[0][..window.width]);
                 } else if channels == 3 {
-                    interleave(simd, self.to_rgb(rows, &mut converted), &mut packed);
-                    out.copy_from_slice(&packed[..out.len()]);
+                    interleave(simd, self.to_rgb(rows, &mut converted), out);
                 } else {
                     store(self.to_rgb(rows, &mut converted), channels, out);
                 }
@@ -125,17 +124,26 @@ const PACKING: [[[u8; 16]; 3]; 3] = {
 
 /// The compiler would store these bytes one by one.
 #[inline(always)]
-fn interleave<S: Simd>(simd: S, [reds, greens, blues]: [&[u8]; 3], packed: &mut [u8]) {
-    let rows = reds.as_chunks().0.iter().zip(greens.as_chunks().0).zip(blues.as_chunks().0);
-    for (pixels, ((&red, &green), &blue)) in packed.as_chunks_mut::<48>().0.iter_mut().zip(rows) {
-        for (out, [for_red, for_green, for_blue]) in
-            pixels.as_chunks_mut().0.iter_mut().zip(PACKING)
-        {
-            let red = u8x16::load_array(simd, red).swizzle_dyn_precise(for_red);
-            let green = u8x16::load_array(simd, green).swizzle_dyn_precise(for_green);
-            let blue = u8x16::load_array(simd, blue).swizzle_dyn_precise(for_blue);
-            (red | green | blue).store_array(out);
-        }
+fn interleave<S: Simd>(simd: S, [reds, greens, blues]: [&[u8]; 3], out: &mut [u8]) {
+    let mut rows = reds.as_chunks().0.iter().zip(greens.as_chunks().0).zip(blues.as_chunks().0);
+    let (whole, rest) = out.as_chunks_mut();
+    for (pixels, ((red, green), blue)) in whole.iter_mut().zip(&mut rows) {
+        pack(simd, [red, green, blue], pixels);
+    }
+    if let Some(((red, green), blue)) = rows.next().filter(|_| !rest.is_empty()) {
+        let mut pixels = [0; 48];
+        pack(simd, [red, green, blue], &mut pixels);
+        rest.copy_from_slice(&pixels[..rest.len()]);
+    }
+}
+
+#[inline(always)]
+fn pack<S: Simd>(simd: S, [&red, &green, &blue]: [&[u8; 16]; 3], pixels: &mut [u8; 48]) {
+    for (out, [for_red, for_green, for_blue]) in pixels.as_chunks_mut().0.iter_mut().zip(PACKING) {
+        let red = u8x16::load_array(simd, red).swizzle_dyn_precise(for_red);
+        let green = u8x16::load_array(simd, green).swizzle_dyn_precise(for_green);
+        let blue = u8x16::load_array(simd, blue).swizzle_dyn_precise(for_blue);
+        (red | green | blue).store_array(out);
     }
 }
 

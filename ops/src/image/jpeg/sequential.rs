@@ -83,8 +83,9 @@ fn read_ac(bits: &mut Bits<'_>, table: &Table, mut store: impl FnMut(usize, i16)
         let pair = bits.look(pairs);
         let first = index + usize::from(pair.first_step);
         let (step, value) = if first < 63 {
+            let (pair, value) = (*pair, bits.take_pair(pair));
             store(first, pair.first_value.into());
-            (pair.step, bits.take_pair(pair))
+            (pair.step, value)
         } else {
             // The code is long, or the block may end between the two.
             cold_path();

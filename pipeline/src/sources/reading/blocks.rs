@@ -10,8 +10,9 @@ use feedrace_io::{Address, Compression, Decoder, Frames};
 use feedrace_ops::{Bytes, Result};
 use futures_channel::oneshot;
 
+use super::extent::{Extent, Fetched};
 use super::format::{Format, Selection};
-use super::supply::{BLOCK_SIZE, Extent, Fetched, Supply};
+use super::supply::{BLOCK_SIZE, Supply};
 use crate::exec::copy_record;
 use crate::ranks::Part;
 use crate::stage::{Chunk, Origin, Pass, Place, Position, SourceId};

@@ -1,6 +1,7 @@
 //! Reads files and streams in blocks, on the pool, for the sources of records and of lines.
 
 mod blocks;
+mod extent;
 mod format;
 mod open;
 mod ranges;
@@ -18,10 +19,11 @@ use feedrace_ops::{Bytes, ElementSpec, Result};
 
 pub(super) use self::blocks::Blocks;
 use self::blocks::{Block, Start};
+pub(super) use self::extent::read_exact_at;
 pub(super) use self::format::Format;
 use self::open::Opening;
 pub(super) use self::ranges::BYTES_AHEAD;
-pub(super) use self::supply::{Supply, read_exact_at};
+pub(super) use self::supply::Supply;
 use crate::Dataset;
 use crate::outline::Stage;
 use crate::stage::{Cursor, Pass, Plan, Polled, Position, end, give};

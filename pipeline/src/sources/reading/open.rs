@@ -11,8 +11,9 @@ use feedrace_ops::{Error, Result, ensure, error};
 
 use super::Format;
 use super::blocks::{Blocks, Feed, NO_SIZE, Start};
+use super::extent::Extent;
 use super::ranges::Ranges;
-use super::supply::{Extent, Supply};
+use super::supply::Supply;
 use crate::ranks::Part;
 use crate::stage::Pass;
 
