@@ -31,6 +31,13 @@ fn salvage_finds_the_member_after_a_cut_one() {
     }
 }
 
+#[test]
+fn a_default_string_is_not_repeated_without_limit() {
+    let spec = Spec::new().fixed_or::<Bytes>("x", [1 << 16], vec![7_u8; 1 << 16].into());
+    let error = Parser::new(&spec).unwrap().parse(&Bytes::new()).unwrap_err();
+    assert_eq!(error.kind(), ErrorKind::Limit);
+}
+
 #[cfg(feature = "images")]
 #[test]
 fn a_png_palette_must_hold_whole_colours() {

@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use feedrace_ops::{Dense, Error, Result, Stacking, Tensor, Values, element_count, error};
+use feedrace_ops::{DType, Dense, Error, Result, Stacking, Tensor, Values, element_count, error};
 
 use super::{Batch, Column, Key, Storable, Stored, Tile, missing};
 
@@ -25,7 +25,14 @@ impl<T: Storable> Fixed<T> {
         match (stored.append::<T>(values)?, &self.default) {
             (Some(found), _) if found == self.count => {}
             (Some(found), _) => return Err(wrong_length(&self.shape, found)),
-            (None, Some(fill)) if fill.rank() == 0 => values.push_repeated(&fill[0], self.count),
+            (None, Some(fill)) if fill.rank() == 0 => {
+                // The limit on elements does not bound the bytes of a repeated string.
+                if T::DTYPE == DType::Bytes {
+                    element_count(&[self.count, size_of_val(&fill[0])])
+                        .map_err(|_| error!(Limit, "repeating the default takes over 2 GiB"))?;
+                }
+                values.push_repeated(&fill[0], self.count);
+            }
             (None, Some(default)) => values.push_range(default.values(), 0..self.count),
             (None, None) => return Err(missing()),
         }
