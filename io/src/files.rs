@@ -10,7 +10,7 @@ use feedrace_ops::{Error, Result, error};
 use walkdir::WalkDir;
 
 use crate::INDEX_SUFFIX;
-use crate::storage::{Object, expand_urls, is_url, join};
+use crate::storage::{Object, expand_urls, is_url, join, split};
 
 pub(crate) const WILDCARDS: [char; 3] = ['*', '?', '['];
 
@@ -218,12 +218,12 @@ fn walk(folder: &Path, is_text: bool) -> Vec<Result<PathBuf>> {
 /// The names behind `name@8` or `name@8.suffix`, if `pattern` has that form.
 #[doc(hidden)]
 pub fn shard_paths(pattern: &Path) -> Option<impl ExactSizeIterator<Item = PathBuf>> {
-    let (stem, rest) = pattern.file_name()?.to_str()?.rsplit_once('@')?;
+    let (folder, name) = split(pattern)?;
+    let (stem, rest) = name.rsplit_once('@')?;
     let (digits, suffix) = rest.split_at(rest.find('.').unwrap_or(rest.len()));
     let count = digits.parse::<u32>().ok().filter(|count| (1..=1_000_000).contains(count))?;
     let name = move |shard| format!("{stem}-{shard:05}-of-{count:05}{suffix}");
-    let folder = pattern.parent()?;
-    Some((0..count).map(move |shard| join(folder, &name(shard))))
+    Some((0..count).map(move |shard| join(&folder, &name(shard))))
 }
 
 macro_rules! from_one_path {

@@ -3,12 +3,21 @@
 use std::fmt;
 use std::path::Path;
 
+/// Parameters that sign a URL, or come with a signature.
+const SIGNING: [&str; 5] = ["x-amz-", "x-goog-", "signature=", "sig=", "token="];
+
+/// A URL without its query, and the query with its `?`. In a bucket, that is a wildcard unless a
+/// signature follows.
+pub fn split_query(url: &str) -> (&str, &str) {
+    let is_signed = |query: &str| SIGNING.iter().any(|name| query.to_lowercase().contains(name));
+    let is_web = url.split_once("://").is_some_and(|(scheme, _)| scheme.contains("http"));
+    url.split_at(url.find('?').filter(|&at| is_web || is_signed(&url[at..])).unwrap_or(url.len()))
+}
+
 /// A name that is safe to show: for a URL, without its password and the query that may sign it.
 pub fn without_credentials(name: &str) -> String {
     let Some((scheme, whole)) = name.split_once("://") else { return name.into() };
-    // In a bucket, a `?` is a wildcard.
-    let is_query = |&(_, query): &(&str, &str)| scheme.contains("http") || query.contains('=');
-    let rest = whole.split_once('?').filter(is_query).map_or(whole, |(before, _)| before);
+    let rest = split_query(name).0.get(name.len() - whole.len()..).unwrap_or_default();
     let has_password = |text: &str| {
         let first = text.split('/').next().unwrap_or_default();
         first.rsplit_once(':').is_some_and(|(_, port)| port.parse::<u16>().is_err())

@@ -248,7 +248,8 @@ fn a_limit_on_workers_holds_when_quick_elements_turn_slow() {
         std::thread::sleep(Duration::from_micros(if n % 3000 > 2950 { 1500 } else { 0 }));
         Ok::<_, Error>(running.fetch_sub(1, SeqCst))
     };
-    all(&Dataset::range(0..9000).try_map_limited(2, call).with_pool(Pool::new(8)));
+    let limited = Dataset::range(0..9000).try_map_limited(2, call).with_pool(Pool::new(8));
+    assert_eq!(all(&limited).len(), 9000);
     assert!(calls[1].load(SeqCst) <= 2);
 }
 

@@ -214,8 +214,10 @@ fn a_tfds_folder_reads_the_same_from_a_bucket_and_through_a_signed_url() {
         tfds.split("train[2:90%]").iter().collect::<Result<Vec<_>>>().unwrap()
     };
     let local = episodes(Tfds::open(folder.path()));
-    let signed =
-        format!("http://127.0.0.1:{}/public/tfds/reach/1.0.0?token=SECRET", server::port());
+    let signed = format!(
+        "http://127.0.0.1:{}/public/tfds/reach/1.0.0/dataset_info.json?token=SECRET/PART",
+        server::port()
+    );
     assert_eq!(local.len(), 7);
     assert_eq!(episodes(Tfds::find("reach:1.*.*", format!("{bucket}/tfds"))), local);
     assert_eq!(episodes(Tfds::open(signed)), local);
@@ -231,6 +233,17 @@ fn urls_that_are_signed_one_by_one_share_their_connections() {
     }
     assert!(proxy.gets.lock().unwrap()[49].contains("token=49"));
     assert!(proxy.connections.load(SeqCst) < 25);
+}
+
+#[test]
+fn no_object_is_written_where_a_folder_is() {
+    let bucket = bucket("folders");
+    write(format!("{bucket}/day=1/a"), 0..1, 9);
+    assert_eq!(ids(Dataset::tfrecord(format!("{bucket}/da?=1/*"))), [0]);
+    for name in ["", "day=1", "new/"] {
+        let refused = WriteOptions::new().overwrite(true).create(format!("{bucket}/{name}"));
+        assert_eq!(refused.unwrap_err().message(), "this is a folder; name a file in it");
+    }
 }
 
 #[test]

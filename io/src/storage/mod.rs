@@ -25,6 +25,7 @@ mod reader;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
+use feedrace_ops::credentials::split_query;
 use feedrace_ops::{Bytes, Error, Result};
 
 pub use cloud::{Object, configure};
@@ -67,9 +68,18 @@ pub fn children(folder: impl AsRef<Path>) -> Result<Vec<String>> {
 #[doc(hidden)]
 pub fn join(folder: &Path, name: &str) -> PathBuf {
     let Some(url) = folder.to_str().filter(|url| is_url(url)) else { return folder.join(name) };
-    let query_start = url.find('?').filter(|_| url.starts_with("http"));
-    let (folder, query) = url.split_at(query_start.unwrap_or(url.len()));
+    let (folder, query) = split_query(url);
     format!("{}/{name}{query}", folder.trim_end_matches('/')).into()
+}
+
+/// The folder and the name that [`join`] makes this path of.
+#[doc(hidden)]
+pub fn split(path: &Path) -> Option<(PathBuf, &str)> {
+    let Some(url) = path.to_str().filter(|url| is_url(url)) else {
+        return Some((path.parent()?.into(), path.file_name()?.to_str()?));
+    };
+    let (url, query) = split_query(url);
+    url.rsplit_once('/').map(|(folder, name)| (format!("{folder}{query}").into(), name))
 }
 
 pub(crate) fn at<E: Into<Error>>(path: &Path) -> impl FnOnce(E) -> Error {

@@ -41,7 +41,8 @@ pub fn locate(folder: &Path, version: Option<&str>) -> Result<PathBuf> {
         InvalidArgument,
         "{pattern:?} is not a version such as 1.0.2 or 1.*.*"
     );
-    let folder = folder.parent().filter(|_| folder.ends_with(INFO_FILE)).unwrap_or(folder);
+    let of_file = storage::split(folder).filter(|&(_, name)| name == INFO_FILE);
+    let folder = of_file.as_ref().map_or(folder, |(folder, _)| folder);
     // Looking first spares a listing, which not every server allows.
     let exact = version.map_or_else(|| folder.into(), |version| join(folder, version));
     if !version.is_some_and(|version| version.contains('*'))

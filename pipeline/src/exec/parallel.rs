@@ -120,8 +120,8 @@ impl<T: Send + 'static, W: Work<T>> Parallel<T, W> {
                 self.queue.push_back(Piece::Waiting(job));
             }
             // What an overrun hands back goes before jobs that are still running.
-            let is_running = |piece: &&Piece<_, _>| matches!(piece, Piece::Running(_));
-            if self.is_limited && self.queue.iter().filter(is_running).count() >= self.depth {
+            let is_started = |piece: &&Piece<_, _>| !matches!(piece, Piece::Waiting(_));
+            if self.is_limited && self.queue.iter().filter(is_started).count() >= self.depth {
                 break;
             }
             if let Piece::Waiting(waiting) = &mut self.queue[place] {

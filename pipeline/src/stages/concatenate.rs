@@ -36,7 +36,10 @@ struct Concatenate<T>(Arc<[Dataset<T>]>);
 
 impl<T: Send + 'static> Plan<T> for Concatenate<T> {
     fn open(&self, pass: &Pass, start: &mut Position) -> Result<Box<dyn Cursor<T>>> {
-        let ([index], [start]) = start.anchor_or([0])?;
+        let ([index, len], [start]) = start.anchor_or([0, self.0.len() as u64])?;
+        if len != self.0.len() as u64 {
+            return Err(Position::misfit());
+        }
         let (parts, index) = (self.0.clone(), at_most(index));
         let input = parts.get(index).ok_or_else(Position::misfit)?.open(&pass.branch(index), start);
         Ok(Box::new(Concatenating { input, parts, index, pass: pass.clone() }))
@@ -57,7 +60,8 @@ struct Concatenating<T> {
 impl<T: Send + 'static> Cursor<T> for Concatenating<T> {
     fn poll_chunk(&mut self, cx: &mut Context<'_>, want: usize) -> Polled<T> {
         if ready!(self.input.poll_ready(cx, want))? {
-            let start = Position::anchored([self.index as u64], [self.input.position()]);
+            let state = [self.index, self.parts.len()].map(|number| number as u64);
+            let start = Position::anchored(state, [self.input.position()]);
             return give(self.input.take(usize::MAX).starting_at(start));
         }
         let Some(next) = self.parts.get(self.index + 1) else { return end() };

@@ -88,8 +88,14 @@ impl Tfds {
             None if storage::is_url(name_or_folder) || Path::new(name_or_folder).exists() => {
                 Self::open(name_or_folder)
             }
-            None => Self::find(name_or_folder, default_data_dir())
-                .map_err(|error| error.context(format_args!("{name_or_folder:?} is no folder"))),
+            None => Self::find(name_or_folder, default_data_dir()).map_err(|error| {
+                let is_absent = error.cause().is_some_and(|cause| cause.is::<std::io::Error>());
+                if is_absent {
+                    error.context(format_args!("{name_or_folder:?} is no folder"))
+                } else {
+                    error
+                }
+            }),
         }
     }
 

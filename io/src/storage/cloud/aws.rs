@@ -40,7 +40,12 @@ fn topic_of(name: &str) -> Option<Topic> {
 
 /// Adds the settings on topics that `options` leave open.
 fn fill_in(options: &mut Settings, mut further: Settings) {
-    let settled: Vec<_> = options.iter().filter_map(|(name, _)| topic_of(name)).collect();
+    let mut settled: Vec<_> = options.iter().filter_map(|(name, _)| topic_of(name)).collect();
+    let is_somebody = |(name, _): &(String, _)| {
+        matches!(key_of(name), Some(Key::AccessKeyId | Key::WebIdentityTokenFile))
+    };
+    // A token that is left over from other keys is nobody's.
+    settled.extend((!further.iter().any(is_somebody)).then_some(Topic::Identity));
     further.retain(|(name, _)| topic_of(name).is_some_and(|topic| !settled.contains(&topic)));
     options.extend(further);
 }
@@ -49,7 +54,7 @@ fn fill_in(options: &mut Settings, mut further: Settings) {
 pub(super) fn usual_options<'a>(
     given: impl Iterator<Item = &'a (String, String)>,
 ) -> Result<Settings> {
-    let chosen = env::var("AWS_PROFILE").ok();
+    let chosen = env::var("AWS_PROFILE").ok().filter(|name| !name.is_empty());
     let name = chosen.as_deref().unwrap_or("default");
     let heading = if name == "default" { name.into() } else { format!("profile {name}") };
     let profile = [
@@ -111,5 +116,10 @@ mod tests {
         let variables = ["AWS_SESSION_TOKEN", "AWS_ENDPOINT_URL_S3", "AWS_REGION", "AWS_PAGER"];
         fill_in(&mut options, settings(&variables));
         assert_eq!(options, settings(&["access_key_id", "endpoint", "AWS_REGION"]));
+
+        let mut options = Settings::new();
+        fill_in(&mut options, settings(&["AWS_SESSION_TOKEN"]));
+        fill_in(&mut options, settings(&["aws_access_key_id"]));
+        assert_eq!(options, settings(&["aws_access_key_id"]));
     }
 }

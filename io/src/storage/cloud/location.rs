@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
+use feedrace_ops::credentials::split_query;
 use feedrace_ops::{Result, ensure, error};
 use object_store::aws::AmazonS3Builder;
 use object_store::azure::MicrosoftAzureBuilder;
@@ -111,11 +112,8 @@ impl Location {
             InvalidArgument,
             "a bucket's credentials do not go in its URL"
         );
-        let is_parameter =
-            |after: &str| after.split('/').next().is_some_and(|part| part.contains('='));
-        let is_signed = key.split_once('?').is_some_and(|(_, after)| is_parameter(after));
         ensure!(
-            !is_signed,
+            split_query(url).1.is_empty(),
             InvalidArgument,
             "a bucket's URL takes no query; give a signed one as https://"
         );

@@ -45,17 +45,30 @@ pub(super) fn exists(url: &Path) -> Result<bool> {
     wait(look).map_err(at(url))
 }
 
-/// Finds out what can be known of a write without a request.
+/// Refuses a URL at which no object can be, or at which one would hide a folder.
 pub(crate) fn check_writable(url: &Path) -> Result<()> {
-    let location = Location::parse(url)?;
-    let check = || {
+    let (location, ends_in_slash) = (Location::parse(url)?, url.to_string_lossy().ends_with('/'));
+    let check = async move {
         ensure!(location.can_list(), InvalidArgument, "a web server cannot be written to");
-        location.client().and(location.key()).map(drop)
+        // Whoever may write need not be allowed to list.
+        let is_folder = ends_in_slash
+            || location.key()?.is_root()
+            || list::names_in(&location).await.is_ok_and(|names| !names.is_empty());
+        ensure!(!is_folder, InvalidArgument, "this is a folder; name a file in it");
+        location.client().map(drop)
     };
-    check().map_err(at(url))
+    wait(check).map_err(at(url))
 }
 
 pub(super) fn children(url: &Path) -> Result<Vec<String>> {
     let location = Location::parse(url)?;
-    wait(async move { list::names_in(&location).await }).map_err(at(url))
+    let list = async move {
+        ensure!(
+            location.can_list(),
+            NoFiles,
+            "it is not there, and a web server cannot be searched"
+        );
+        list::names_in(&location).await
+    };
+    wait(list).map_err(at(url))
 }
