@@ -137,7 +137,10 @@ def races(data: Path, files: list[Path], scratch: Path) -> Iterator[tuple[str, C
     yield "`tokens`, portable", lambda: reading(workload(None, "tokens"), kernel="portable")
     yield "negative integers, AVX2", lambda: reading(unusual("negative integers"), kernel="avx2")
     yield "writing", lambda: writing(unusual("keys in random order"), scratch / "out.tfrecord")
-    yield "writing gzip", lambda: writing(workload(None, "tabular", scale=0.1), scratch / "out.tfrecord.gz")
+    yield (
+        "writing gzip",
+        lambda: writing(workload(None, "tabular", scale=0.1), scratch / "out.tfrecord.gz"),
+    )
     for file in files:
         name = f"`{file.parent.name}/{file.name}`"
         yield name, partial(own, name, file)
@@ -155,7 +158,9 @@ def measure(race: Race, rounds: int) -> list[float]:
         theirs, others = race.theirs(), (race.library, race.command, race.limit)
         return [theirs, *(typical(rate) / theirs if rate else np.nan for rate in others)]
 
-    return [statistics.median(one) for one in zip(*(one_round() for _ in range(rounds)), strict=True)]
+    return [
+        statistics.median(one) for one in zip(*(one_round() for _ in range(rounds)), strict=True)
+    ]
 
 
 def main() -> None:

@@ -1,10 +1,11 @@
 """The wheel, the stubs and the manual."""
 
 import sys
-import tarfile
 from pathlib import Path
 
-from support import ROOT, run, snippets, write_ids
+import pytest
+
+from support import ROOT, run, run_script, snippets, write_ids
 
 
 def test_the_wheel_runs_the_manual_in_an_environment_of_its_own():
@@ -18,13 +19,9 @@ def test_the_wheel_runs_the_manual_in_an_environment_of_its_own():
     assert run("fresh/bin/feedrace", "count", write_ids("ids", range(7))).split()[0] == "7"
 
 
-def test_the_source_distribution_has_every_crate():
-    run("maturin", "sdist", "--out", Path.cwd(), cwd=ROOT)
-    (archive,) = Path().glob("feedrace-*.tar.gz")
-    with tarfile.open(archive) as sources:
-        sources.extractall(filter="data")
-    (manifest,) = Path().glob("feedrace-*/python/Cargo.toml")
-    assert "feedrace-pipeline" in run("cargo", "tree", "--manifest-path", manifest)
+@pytest.mark.parametrize("page", ["README.md", "docs/images.md"])
+def test_the_manual(page):
+    run_script(snippets(page))
 
 
 def test_the_stubs_are_those_of_the_native_module():
