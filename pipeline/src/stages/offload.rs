@@ -30,7 +30,7 @@ impl<T: Send + 'static> Dataset<T> {
     /// ```
     /// use std::{thread, time::Duration};
     ///
-    /// use feedrace::{Dataset, Errands, Result};
+    /// use feedrace_pipeline::{Dataset, Errands};
     ///
     /// let hire = |errands: Errands<i64, i64>| {
     ///     thread::spawn(move || {
@@ -43,8 +43,8 @@ impl<T: Send + 'static> Dataset<T> {
     ///     });
     /// };
     /// let squares = Dataset::range(1..4).offload("square", 2, Duration::from_millis(2), hire);
-    /// assert_eq!(squares.iter().collect::<Result<Vec<_>>>()?, [1, 4, 9]);
-    /// # Result::<()>::Ok(())
+    /// assert_eq!(squares.iter().collect::<feedrace::Result<Vec<_>>>()?, [1, 4, 9]);
+    /// # feedrace::Result::<()>::Ok(())
     /// ```
     #[doc(hidden)]
     pub fn offload<U: Send + 'static>(
