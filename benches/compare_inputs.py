@@ -105,7 +105,7 @@ def writing(folder: Path, output: Path) -> Race:
 
     ours = partial(rate_of, LIBRARY, "write", folder, output)
     bare = partial(rate_of, LIBRARY, "bare-write", folder, output)
-    return Race(*map(anew, (theirs, ours, command, bare)))
+    return Race(anew(theirs), anew(ours), anew(command), anew(bare))
 
 
 def races(data: Path, files: list[Path], scratch: Path) -> Iterator[tuple[str, Callable[[], Any]]]:
