@@ -211,7 +211,7 @@ fn a_tfds_folder_reads_the_same_from_a_bucket_and_through_a_signed_url() {
     let episodes = |tfds: Result<Tfds>| {
         let tfds = tfds.unwrap();
         assert!(!format!("{tfds:?}").contains("SECRET"));
-        tfds.split("train[2:90%]").iter().collect::<Result<Vec<_>>>().unwrap()
+        tfds.split("train[20%:90%]").iter().collect::<Result<Vec<_>>>().unwrap()
     };
     let local = episodes(Tfds::open(folder.path()));
     let signed = format!(

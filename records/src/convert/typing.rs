@@ -40,6 +40,7 @@ impl Stated {
         Ok(Self { dtypes: stated, named })
     }
 
+    #[cfg(feature = "parquet")]
     pub(super) fn names_keys(&self) -> bool {
         !self.named.is_empty()
     }
