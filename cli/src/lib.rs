@@ -63,6 +63,7 @@ Exit status: 0 for success, 1 for bad or unreadable data, 2 for a wrong call or 
 /// It is the whole of a program: a wrong call and `--help` end the process.
 pub fn run(arguments: impl IntoIterator<Item = OsString>) -> u8 {
     interrupt::clean_up_on_signals();
+    feedrace::records::silence_parquet_panics();
     output::conclude(match Command::parse_from(arguments) {
         Command::Head(head) => head.run(),
         Command::Cat(cat) => cat.run(),

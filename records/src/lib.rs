@@ -29,6 +29,8 @@ mod target;
 mod words;
 
 pub use check::{Repaired, Verified};
+#[cfg(feature = "parquet")]
+pub use convert::silence_parquet_panics;
 pub use convert::{Conversion, CsvOptions};
 pub use format::Format;
 pub use look::{Lines, Selection, base64_line, json_line};

@@ -20,6 +20,8 @@ use feedrace_io::{Compression, Spec};
 use feedrace_ops::{DType, Result, error};
 
 pub use self::csv::CsvOptions;
+#[cfg(feature = "parquet")]
+pub use self::parquet::silence_parquet_panics;
 use self::reader::Reader;
 use crate::source::{Block, Input};
 use crate::target::Outputs;

@@ -11,6 +11,7 @@ use std::fmt::Display;
 
 use feedrace_ops::{Error, error};
 
+pub use guard::silence_parquet_panics;
 pub(super) use read::{check_named, pieces};
 pub(super) use write::write;
 
