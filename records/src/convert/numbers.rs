@@ -35,6 +35,13 @@ impl<'a> NumberList<'a> {
         is_list.then(|| Self { json: &text[..end + 2], has_digits, has_floats })
     }
 
+    /// The first items of a long list, as a list.
+    pub(super) fn shortened(self) -> Option<String> {
+        const SAMPLE_BYTES: usize = 1 << 10;
+        let (head, _) = self.json.get(..SAMPLE_BYTES)?.rsplit_once(',')?;
+        Some(format!("{head}]"))
+    }
+
     fn items(self) -> Option<&'a [u8]> {
         self.has_digits.then(|| &self.json.as_bytes()[1..self.json.len() - 1])
     }
@@ -72,8 +79,11 @@ fn split_numeral<'a>(items: &'a [u8], rest: &mut Option<&'a [u8]>) -> Result<&'a
     let end = scan::find(items, |word| word.equal(b','));
     let numeral = items[..end].trim_ascii();
     *rest = items.get(end + 1..);
-    let digits = numeral.strip_prefix(b"-").unwrap_or(numeral);
-    let starts_well = matches!(digits, [b'1'..=b'9', ..] | [b'0'] | [b'0', b'.' | b'e' | b'E', ..]);
+    // Signs and first digits are as good as random, so no branch depends on them.
+    let byte = |index: usize| numeral.get(index).copied().unwrap_or(0);
+    let sign = usize::from(byte(0) == b'-');
+    let (first, second) = (byte(sign), byte(sign + 1));
+    let starts_well = first.is_ascii_digit() & ((first != b'0') | !second.is_ascii_digit());
     ensure!(starts_well, Malformed, "invalid JSON: {} is no number", excerpt(numeral));
     Ok(numeral)
 }

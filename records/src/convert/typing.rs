@@ -96,10 +96,17 @@ pub(super) fn whole(float: f64) -> Option<i64> {
     (float.fract() == 0.0 && float.abs() < EXACT_IN_F64).then_some(float as i64)
 }
 
-#[inline]
+#[inline(always)]
 pub(super) fn read_float(numeral: &[u8], is_stated: bool) -> Result<f32> {
     match parse_f32(numeral) {
         Some(float) if float != 0.0 && float.abs() < EXACT_IN_F32 => Ok(float),
+        other => check_float(other, numeral, is_stated),
+    }
+}
+
+/// Passes a zero or a large float, unless it has lost what the numeral had.
+fn check_float(parsed: Option<f32>, numeral: &[u8], is_stated: bool) -> Result<f32> {
+    match parsed {
         Some(zero @ 0.0) if is_stated || is_zero(numeral) => Ok(zero),
         Some(0.0) => Err(vanishes(excerpt(numeral))),
         float => float

@@ -48,6 +48,14 @@ fn untidy_files_give_the_clean_result() {
 }
 
 #[test]
+fn a_long_cell_that_only_looks_like_a_list_of_numbers_is_text() {
+    for item in ["2020-01-01", "007"] {
+        let cell = format!("[{}]", [item; 400].join(", "));
+        assert_eq!(read(format!("x\n\"{cell}\"\n")), Ok(format!("{{\"x\":[\"{cell}\"]}}\n")));
+    }
+}
+
+#[test]
 fn cells_are_typed_by_their_whole_column() {
     let cases = [
         ("x\n1\n2.5\n", r#"{"x":[1.0]} {"x":[2.5]}"#),

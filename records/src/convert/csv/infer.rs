@@ -10,6 +10,7 @@ use super::cell::{self, Class};
 use super::read::{Column, Dialect, Form, Piece, Table};
 use super::{CsvOptions, usual_delimiter};
 use crate::Format;
+use crate::convert::numbers::NumberList;
 use crate::convert::reader::map_pieces;
 use crate::convert::syntax::{self, Json};
 use crate::convert::typing::Stated;
@@ -194,11 +195,12 @@ impl Evidence {
             self.has_steps = true;
             return Ok(all);
         }
-        // Text such as `[1-2]` or `[007]` must not pass for a list, so the first is read in full.
-        if !self.has_lists {
-            syntax::parse::<IgnoredAny>(json)?;
-        }
         let json = Json::checked(json)?;
+        // Text such as `[1-2]` or `[007]` must not pass for a list, so the first is looked into.
+        if !self.has_lists {
+            let sample = json.numbers.and_then(NumberList::shortened);
+            syntax::parse::<IgnoredAny>(sample.as_deref().unwrap_or(json.text))?;
+        }
         if let Ok(kinds) = Kinds::of(json) {
             // An empty list has no values, or no steps.
             self.has_lists |= kinds != Kinds::default();
