@@ -67,7 +67,7 @@ impl Draft {
 
     /// Another handle that writes at the end, so that many drafts need not all be held open.
     pub fn reopen(&self) -> Result<File> {
-        File::options().append(true).open(self.temporary.path()).map_err(at(&self.destination))
+        open_at_end(self.temporary.path()).map_err(at(&self.destination))
     }
 
     /// Waits for the disk, so that a power cut cannot leave a name on an incomplete file.
@@ -104,12 +104,16 @@ impl Appender {
 
 impl io::Write for Appender {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        File::options().append(true).open(&self.0)?.write(bytes)
+        open_at_end(&self.0)?.write(bytes)
     }
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
+}
+
+fn open_at_end(path: &Path) -> io::Result<File> {
+    File::options().append(true).open(path)
 }
 
 pub(crate) fn taken() -> Error {

@@ -82,9 +82,8 @@ impl WriteOptions {
     ) -> Result<RecordWriter<W>> {
         let (draft, file) = Draft::create(path, self.overwrite)?;
         let compression = self.compression.unwrap_or_else(|| Compression::of_path(path));
-        let writer = RecordWriter::new(output(&draft, file), compression);
-        let deflating = Deflating::new(compression, writers);
-        Ok(RecordWriter { draft: Some(draft), deflating, ..writer })
+        let writer = RecordWriter::among(writers, output(&draft, file), compression);
+        Ok(RecordWriter { draft: Some(draft), ..writer })
     }
 
     /// Starts the shards of a pattern, as [`ShardedWriter::create`] describes.
@@ -144,8 +143,12 @@ impl RecordWriter {
 impl<W: Write> RecordWriter<W> {
     /// Writes to a pipe, a buffer or any other stream.
     pub fn new(output: W, compression: Compression) -> Self {
+        Self::among(1, output, compression)
+    }
+
+    fn among(writers: usize, output: W, compression: Compression) -> Self {
         let (joiner, frames) = (Joiner::new(compression), Vec::new());
-        let deflating = Deflating::new(compression, 1);
+        let deflating = Deflating::new(compression, writers);
         Self { output, joiner, deflating, frames, draft: None, encoded: Vec::new(), failure: None }
     }
 
@@ -218,7 +221,7 @@ fn locate(error: impl Into<Error>, draft: &Option<Draft>) -> Error {
 
 /// Deals records to a set of shards in turn.
 ///
-/// No shard appears under its name until all are complete. Each holds a file open meanwhile.
+/// No shard appears under its name until all are complete.
 ///
 /// ```
 /// use feedrace::ShardedWriter;

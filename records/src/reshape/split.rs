@@ -138,8 +138,7 @@ impl Target {
 
 /// Puts `@count` before the suffixes of a file's name.
 fn with_shard_count(path: &Path, count: &str) -> PathBuf {
-    let name = path.file_name().unwrap_or_default().to_string_lossy();
-    let stem = path.file_prefix().unwrap_or_default().to_string_lossy();
-    let folder = path.parent().unwrap_or(path);
-    feedrace_io::storage::join(folder, &format!("{stem}@{count}{}", &name[stem.len()..]))
+    let (folder, name) = feedrace_io::storage::split(path).unwrap_or((path.into(), ""));
+    let stem = Path::new(name).file_prefix().unwrap_or_default().to_string_lossy();
+    feedrace_io::storage::join(&folder, &format!("{stem}@{count}{}", &name[stem.len()..]))
 }

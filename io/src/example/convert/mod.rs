@@ -44,7 +44,8 @@ pub fn to_record<T: Serialize + ?Sized>(value: &T) -> Result<Bytes> {
 /// Deserializes an Example or a SequenceExample, by the rules of [`to_record`].
 ///
 /// Keys that `T` does not name are passed over, and a feature with no list reads as `None` or as
-/// an empty `Vec`. A `Vec` of scalars also reads a feature list with one value in each step.
+/// an empty `Vec`. A `Vec` of scalars also reads a feature list with one value in each step. A map
+/// reads whole keys, such as `outer/inner`, so its values cannot be structs or maps.
 pub fn from_record<T: DeserializeOwned>(record: &Bytes) -> Result<T> {
     de::record(record).map_err(|Fault(error)| error)
 }
