@@ -9,6 +9,8 @@ use crate::{Buffer, Values};
 
 /// From this length on, a string that is already in a [`Bytes`] is shared and not copied.
 const SHARED_FROM: usize = 8 << 10;
+/// Or from this length on, in a list that has [`SHARED_FROM`] bytes in all.
+const SHARED_IN_LIST_FROM: usize = 1 << 10;
 /// A shorter string costs less to copy than to share.
 const SEPARATE_FROM: usize = 256;
 /// The most room that is set aside for a string whose length is only a guess.
@@ -79,7 +81,14 @@ impl ByteStrings {
     #[doc(hidden)]
     #[inline(always)]
     pub fn push_slice_of(&mut self, owner: &Bytes, string: &[u8]) {
-        if string.len() < SHARED_FROM {
+        self.push_member_of(owner, string, string.len());
+    }
+
+    /// As [`push_slice_of`](Self::push_slice_of), for one of a list of `list_len` bytes.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn push_member_of(&mut self, owner: &Bytes, string: &[u8], list_len: usize) {
+        if string.len() < SHARED_IN_LIST_FROM || list_len < SHARED_FROM {
             let start = string.as_ptr().addr().wrapping_sub(owner.as_ptr().addr());
             self.push_prefix(owner.get(start..).unwrap_or(string), string.len());
         } else {
@@ -121,6 +130,7 @@ impl ByteStrings {
                 self.data.extend_from_slice(&text[..len]);
             }
         }
+        self.ends.reserve_elements(1);
         self.ends.push(end as u64);
     }
 

@@ -58,7 +58,7 @@ pub use numeric::{Integer, Numeric};
 pub use partial_shape::{ResolvedShape, Shape};
 pub use rows::{Row, Rows};
 pub use savable::Savable;
-pub use shape::{MAX_ELEMENTS, element_count};
+pub use shape::{MAX_ELEMENTS, check_repeats, element_count};
 pub use spec::{Described, ElementSpec, Layout, TensorSpec};
 pub use tensor::{ByteOrder, Dense, Ragged, Sparse, Tensor, Typed};
 pub use tensor_like::TensorLike;

@@ -2,7 +2,7 @@
 
 use smallvec::SmallVec;
 
-use crate::{Result, error};
+use crate::{DType, Element, Result, error};
 
 /// The dimensions of a tensor, outermost first.
 pub(crate) type Dims = SmallVec<[usize; 4]>;
@@ -26,6 +26,15 @@ pub fn element_count(shape: &[usize]) -> Result<usize> {
     product(shape)
         .filter(|&count| count <= MAX_ELEMENTS)
         .ok_or_else(|| error!(Limit, "shape {shape:?} has more than {MAX_ELEMENTS} elements"))
+}
+
+/// Refuses to repeat a value into over 2 GiB, as a few bytes can ask of a long string.
+#[doc(hidden)]
+pub fn check_repeats<T: Element>(item: &T::Item, count: usize) -> Result<()> {
+    let offset = if T::DTYPE == DType::Bytes { size_of::<u64>() } else { 0 };
+    element_count(&[count, size_of_val(item) + offset])
+        .map(drop)
+        .map_err(|_| error!(Limit, "repeating a value {count} times takes over 2 GiB"))
 }
 
 /// The product of the dimensions, unless those that are not zero overflow an `isize`.

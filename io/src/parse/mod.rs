@@ -78,6 +78,20 @@ impl Parser {
         })
     }
 
+    /// Parses a batch of `rows` records and at most `bytes` bytes, whose runs come one at a time.
+    /// Gives `None` if a run or a record is bad.
+    #[doc(hidden)]
+    pub fn parse_runs(
+        &mut self,
+        (rows, bytes): (usize, usize),
+        mut runs: impl Iterator<Item = Result<Vec<Bytes>>>,
+    ) -> Option<Features> {
+        let batch = Batch { rows, bytes, batched: true };
+        self.begin(batch).ok()?;
+        runs.try_for_each(|run| self.append(&run?, batch)).ok()?;
+        self.finish(batch).ok()
+    }
+
     /// The index and the error of each record that does not parse.
     pub fn faults(&mut self, records: &[Bytes]) -> impl Iterator<Item = (usize, Error)> {
         // Good records are cleared much faster together than alone.
@@ -96,20 +110,35 @@ impl Parser {
     fn run(&mut self, records: &[Bytes], batched: bool) -> Result<Features> {
         let batch =
             Batch { rows: records.len(), bytes: records.iter().map(Bytes::len).sum(), batched };
+        self.begin(batch)?;
+        self.append(records, batch)?;
+        self.finish(batch)
+    }
+
+    fn begin(&mut self, batch: Batch) -> Result<()> {
+        self.parts().try_for_each(|part| part.begin(batch))
+    }
+
+    /// Takes the next few records of a batch.
+    #[inline]
+    fn append(&mut self, records: &[Bytes], batch: Batch) -> Result<()> {
         if batch.bytes > MAX_RECORD_BYTES {
             records.iter().try_for_each(check_size)?;
         }
         // Every column is called once a tile, so a wide spec needs several rows to pay for that.
         let fewest_rows = (self.context.outputs.len() / 16).clamp(1, 16);
         let tile_rows = (TILE_BYTES * batch.rows / batch.bytes.max(1)).clamp(fewest_rows, 64);
-        self.parts().try_for_each(|part| part.begin(batch))?;
         let mut upcoming = records;
         for tile in records.chunks(tile_rows) {
             upcoming = &upcoming[tile.len()..];
             self.context.append(tile, upcoming)?;
             self.feature_lists.iter_mut().try_for_each(|lists| lists.append(tile, &[]))?;
         }
+        Ok(())
+    }
 
+    #[inline]
+    fn finish(&mut self, batch: Batch) -> Result<Features> {
         let context = self.context.finish(batch)?;
         let Some(lists) = &mut self.feature_lists else { return Ok(context) };
         let lengths = lists.lengths(batch);
@@ -181,7 +210,7 @@ impl Part {
     }
 
     fn lengths(&self, batch: Batch) -> Features {
-        let mut lengths = Features::new();
+        let mut lengths = Features::with_capacity(self.outputs.len());
         for Output { name, column } in &self.outputs {
             if let Some(steps) = column.lengths(batch) {
                 lengths.insert(name.clone(), steps, Stacking::Equal);

@@ -1,7 +1,7 @@
 //! The three types that records hold, and how their lists decode.
 
 use bytes::Bytes;
-use feedrace_ops::{Buffer, ByteStrings, Element, Result};
+use feedrace_ops::{Buffer, ByteStrings, Element, Result, Values};
 
 use super::stored::Stored;
 use crate::varint::{self, CONTINUES};
@@ -39,6 +39,10 @@ impl Decode for i64 {
     #[inline(always)]
     fn append_list(_: &Bytes, list: &[u8], out: &mut Buffer<Self>) -> Result<()> {
         fn append_run(run: &[u8], out: &mut Buffer<i64>) -> Result<()> {
+            // A single record starts with no room, and a kernel would not take recycled memory.
+            if out.capacity() == 0 {
+                out.reserve_elements(varint::count(run));
+            }
             varint::decode(run, out).ok_or_else(|| malformed("an integer is cut or too long"))
         }
         if let Some(run) = wire::only(1, list) {
@@ -123,7 +127,7 @@ impl Decode for Bytes {
     #[inline(always)]
     fn append_list(record: &Bytes, list: &[u8], out: &mut ByteStrings) -> Result<()> {
         wire::for_each(1, list, |string| {
-            out.push_slice_of(record, string);
+            out.push_member_of(record, string, list.len());
             Ok(())
         })
     }

@@ -39,6 +39,13 @@ pub(crate) fn decode(run: &[u8], out: &mut Vec<i64>) -> Option<()> {
     CHOSEN(run, out)
 }
 
+/// How many varints end in a run.
+pub(crate) fn count(run: &[u8]) -> usize {
+    // Sums that fit a byte are taken many at a time.
+    let ends = |part: &[u8]| part.iter().map(|&byte| u8::from(byte < 0x80)).sum::<u8>();
+    run.chunks(128).map(ends).map(usize::from).sum()
+}
+
 /// Compares every kernel that can run here with its twin, which takes one varint at a time.
 #[cfg(any(test, fuzzing))]
 fn assert_kernels_agree(run: &[u8]) {

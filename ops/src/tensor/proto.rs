@@ -13,7 +13,7 @@ use crate::primitive::{Primitive, convert};
 use crate::shape::Dims;
 use crate::{
     Buffer, ByteOrder, ByteStrings, DType, Dense, Element, Error, Number, Result, Tensor, Values,
-    element_count, ensure, error,
+    check_repeats, element_count, ensure, error,
 };
 
 /// TensorFlow's own limit.
@@ -269,10 +269,7 @@ fn fill<T: Element>(shape: Dims, mut values: T::Values) -> Result<Tensor> {
     if missing > 0 {
         let last = values.len().checked_sub(1).map(|at| T::from_item(values.at(at)));
         let last = last.unwrap_or_default();
-        // A few bytes can ask for a long string to be repeated without end.
-        let offset = if T::DTYPE == DType::Bytes { size_of::<u64>() } else { 0 };
-        element_count(&[missing, size_of_val(last.item()) + offset])
-            .map_err(|_| error!(Limit, "repeating a value to fill {shape:?} takes over 2 GiB"))?;
+        check_repeats::<T>(last.item(), missing)?;
         values.push_repeated(last.item(), missing);
     }
     Dense::<T>::new(shape, values).map(Tensor::from)

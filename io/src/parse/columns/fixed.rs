@@ -2,7 +2,9 @@
 
 use std::mem::take;
 
-use feedrace_ops::{DType, Dense, Error, Result, Stacking, Tensor, Values, element_count, error};
+use feedrace_ops::{
+    DType, Dense, Error, Result, Stacking, Tensor, Values, check_repeats, element_count, error,
+};
 
 use super::{Batch, Column, Growing, Key, Storable, Stored, Tile, missing};
 
@@ -28,8 +30,7 @@ impl<T: Storable> Fixed<T> {
             (None, Some(fill)) if fill.rank() == 0 => {
                 // The limit on elements does not bound the bytes of a repeated string.
                 if T::DTYPE == DType::Bytes {
-                    element_count(&[self.count, size_of_val(&fill[0])])
-                        .map_err(|_| error!(Limit, "repeating the default takes over 2 GiB"))?;
+                    check_repeats::<T>(&fill[0], self.count)?;
                 }
                 values.push_repeated(&fill[0], self.count);
             }

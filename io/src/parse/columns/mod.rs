@@ -169,7 +169,14 @@ struct Splits(Growing<i64>);
 impl Splits {
     fn begin(&mut self, batch: Batch) {
         self.0.begin(batch);
-        self.0.values.push(0);
+        self.push(0);
+    }
+
+    /// Grows into recycled memory, as a single record's splits must.
+    #[inline(always)]
+    fn push(&mut self, split: i64) {
+        self.0.values.reserve_elements(1);
+        self.0.values.push(split);
     }
 
     #[inline(always)]
@@ -179,8 +186,7 @@ impl Splits {
 
     #[inline(always)]
     fn push_row(&mut self, length: usize) {
-        let end = self.end() + length as i64;
-        self.0.values.push(end);
+        self.push(self.end() + length as i64);
     }
 
     fn finish(&mut self, batch: Batch) -> Buffer<i64> {

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use feedrace_ops::{Dense, Ragged, Result, Stacking, Tensor, Values, ensure};
+use feedrace_ops::{Buffer, Dense, Ragged, Result, Stacking, Tensor, Values, ensure};
 
 use super::fixed::wrong_length;
 use super::{Batch, Column, Growing, Key, Splits, Storable, Stored, Tile, missing};
@@ -43,8 +43,11 @@ impl<T: Storable> Padded<T> {
     fn append_steps(&mut self, stored: Stored<'_>) -> Result<Option<usize>> {
         let (values, count) = (&mut self.values.values, self.count);
         let steps = stored.for_each_step(|step| {
-            if count == 1 && T::append_scalar(step, values) {
-                return Ok(());
+            if count == 1 {
+                values.reserve_elements(1);
+                if T::append_scalar(step, values) {
+                    return Ok(());
+                }
             }
             let found = self.key.append::<T>(step, values)?;
             if found == count { Ok(()) } else { Err(wrong_length(&self.shape[1..], found)) }
@@ -83,7 +86,7 @@ impl<T: Storable> Column for Padded<T> {
 
     fn lengths(&self, batch: Batch) -> Option<Dense<i64>> {
         let lengths = self.blocks.0.values.array_windows().map(|[start, end]| end - start);
-        Dense::new(batch.shape(&[]), lengths.collect::<Vec<_>>()).ok()
+        Dense::new(batch.shape(&[]), lengths.collect::<Buffer<_>>()).ok()
     }
 
     fn finish(&mut self, batch: Batch) -> Result<(Tensor, Stacking)> {

@@ -41,6 +41,7 @@ impl Level {
         let Some(&[start, end]) = self.steps.get(step..step + 2) else {
             return Err(key.blame(error!(BadPartition, "the partition has no such step")));
         };
+        splits.reserve_elements(end - start);
         append_rows(&self.partition, &self.stored[start..end], items, splits)
             .map_err(|e| key.blame(e))
     }

@@ -49,6 +49,7 @@ impl<T: Storable> Entries<T> {
                 self.sort(count);
             }
             let (indices, coordinates) = (&mut self.indices.values, &self.coordinates);
+            indices.reserve_elements(coordinates.len() + self.row.map_or(0, |_| count));
             match (self.row, self.axes.len()) {
                 (Some(row), 1) => indices.extend(coordinates.iter().flat_map(|&at| [row, at])),
                 (row, _) => (0..count).for_each(|entry| {
