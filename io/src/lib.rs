@@ -27,9 +27,9 @@ pub use parse::{Parser, Storable};
 pub use scratch::Scratch;
 pub use spec::{FeatureKind, FeatureSpec, Partition, Spec};
 pub use tfrecord::{
-    Address, Compression, Decoder, Frames, INDEX_SUFFIX, MAX_RECORD_BYTES, Offsets, RecordWriter,
-    ShardedWriter, WriteOptions, checked_payload, frame_len, leap_towards, line_boundary,
-    record_boundary,
+    Address, Compression, Decoder, Frames, INDEX_SUFFIX, Leaps, MAX_RECORD_BYTES, Offsets,
+    RecordWriter, ShardedWriter, WriteOptions, checked_payload, frame_len, leap_towards,
+    line_boundary, record_boundary,
 };
 pub use tfrecord::{Finding, Joiner, Salvager, Segment, append_frame};
 

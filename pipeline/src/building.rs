@@ -155,6 +155,12 @@ impl<T> Dataset<T> {
         self
     }
 
+    /// Says that the last stage passes elements on unseen, so that records may still be unread.
+    pub(crate) fn blind(mut self) -> Self {
+        self.outline.stage.is_blind = true;
+        self
+    }
+
     /// Says that the last stage ends, even if its input does not.
     pub(crate) fn ending(mut self) -> Self {
         self.outline.whole.is_endless = false;

@@ -50,6 +50,9 @@ impl<T: Send + 'static> Dataset<T> {
 
     /// Opens this dataset as the input of a stage. A failure shows when the input is polled.
     pub fn open(&self, pass: &Pass, start: Position) -> Input<T> {
+        if pass.leaves_unread() && !self.outline.stage.is_blind {
+            return self.open(&pass.leaving_unread(false), start);
+        }
         if let Some(rank) = pass.rank_to_deal_for().filter(|_| !self.outline.stage.is_divisible) {
             return self.clone().dealt_to(rank).open(&pass.undivided(), start);
         }

@@ -30,6 +30,8 @@ pub(crate) struct Stage {
     pub(crate) scale: Scale,
     /// Whether it gives a rank's share, when its inputs give only theirs.
     pub(crate) is_divisible: bool,
+    /// Whether it passes elements on alike, whatever they hold and whether or not they are good.
+    pub(crate) is_blind: bool,
     pub(crate) paths: Paths,
     /// Whether it already runs ahead of its consumer.
     pub(crate) is_prefetched: bool,

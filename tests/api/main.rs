@@ -12,6 +12,7 @@ mod fuzzed;
 #[cfg(feature = "images")]
 mod images;
 mod indexes;
+mod large_records;
 mod loops;
 mod oracle;
 mod profiles;

@@ -110,7 +110,22 @@ pub(crate) fn dropped_streams(folder: &Path, is_full: bool) -> Result<()> {
     Ok(())
 }
 
+/// Large records are read late, which must not keep open the files that others need room for.
+fn interleave_widely(folder: &Path) -> Result<()> {
+    let (first, record) = (folder.join("0"), Example::new().with("id", 1).with("a", [0.5; 10_000]));
+    let mut writer = RecordWriter::create(&first)?;
+    (0..28).try_for_each(|_| writer.write_message(&record))?;
+    writer.finish()?;
+    for width in [1, 60, 220] {
+        let records = Dataset::list_files(vec![&first; 500]).interleave(width, Dataset::tfrecord);
+        let batches = records.parse(Spec::new().fixed::<i64>("id", [])).batch(2000);
+        assert_eq!(batches.with_pool(Pool::new(THREADS)).reduce(0, |count, _| count + 1)?, 7);
+    }
+    Ok(std::fs::remove_file(first)?)
+}
+
 pub(crate) fn many_shards(folder: &Path, is_full: bool) -> Result<()> {
+    interleave_widely(folder)?;
     let shards = if is_full { 100_000 } else { 600 };
     write_shards(&folder.join(format!("part@{shards}")), 3 * shards, 10)?;
     let index = RecordIndex::open(folder)?;

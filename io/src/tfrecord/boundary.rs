@@ -6,37 +6,11 @@
 use std::collections::HashSet;
 use std::io::{self, BufReader, Read, Seek, SeekFrom};
 
-use super::frame::{Address, HEADER, frame_len, next_header};
+use super::frame::{HEADER, frame_len, next_header};
 
 /// A run of frames is the file's own once it is this long, and four times the file's first frame.
 const CONVINCING: u64 = 1 << 20;
 const WINDOW: u64 = 64 << 10;
-
-/// The address of record `number` or of one before it, in a file of `len` bytes, found by reading
-/// only headers. It stops early at damage, and if records are on average below `shortest` bytes.
-#[doc(hidden)]
-pub fn leap_towards(
-    mut file: impl Read + Seek,
-    len: u64,
-    number: u64,
-    shortest: u64,
-) -> io::Result<Address> {
-    /// A few short records at the start say little of the rest.
-    const ALWAYS_TRIED: u64 = 4;
-    let (mut at, mut header) = (Address::default(), [0; HEADER]);
-    while at.record < number
-        && len - at.offset >= HEADER as u64
-        && (at.record < ALWAYS_TRIED || at.offset / at.record >= shortest)
-    {
-        file.seek(SeekFrom::Start(at.offset))?;
-        file.read_exact(&mut header)?;
-        let Some(frame) = frame_len(&header).filter(|&frame| frame <= len - at.offset) else {
-            break;
-        };
-        at = Address { record: at.record + 1, offset: at.offset + frame };
-    }
-    Ok(at)
-}
 
 /// The first offset from `offset` on at which a record starts, in a file of `len` bytes, or `len`.
 ///

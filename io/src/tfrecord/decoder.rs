@@ -90,6 +90,12 @@ impl Decoder {
         self.input_end.is_none() && !self.is_done && self.is_drained()
     }
 
+    /// The address of the next record.
+    #[doc(hidden)]
+    pub fn address(&self) -> Address {
+        self.framer.next()
+    }
+
     /// The stream's compression, which is none until it is known.
     pub fn compression(&self) -> Compression {
         if let Mode::Compressed(inflater) = &self.mode {

@@ -1,6 +1,7 @@
 //! What the machine, or the container, allows this process.
 
 use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use sysinfo::{Process, ProcessRefreshKind, ProcessesToUpdate, System};
 
@@ -20,6 +21,27 @@ pub(crate) fn memory_limit() -> u64 {
 
 pub(crate) fn open_files_limit() -> usize {
     System::open_files_limit().unwrap_or(LEAST_OPEN_FILES)
+}
+
+/// Leave to keep a file open for longer than it must be, which the whole process has few of.
+#[derive(Debug)]
+pub(crate) struct KeptOpen(());
+
+static KEPT_OPEN: AtomicUsize = AtomicUsize::new(0);
+
+impl KeptOpen {
+    /// Unless one in `parts` of the files that the process may have open is kept so already.
+    pub(crate) fn claim(parts: usize) -> Option<Self> {
+        let most = open_files_limit() / parts;
+        let one_more = |kept| (kept < most).then(|| kept + 1);
+        KEPT_OPEN.fetch_update(Relaxed, Relaxed, one_more).ok().map(|_| Self(()))
+    }
+}
+
+impl Drop for KeptOpen {
+    fn drop(&mut self) {
+        KEPT_OPEN.fetch_sub(1, Relaxed);
+    }
 }
 
 /// The files and sockets that are open now.

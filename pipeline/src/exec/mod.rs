@@ -22,7 +22,7 @@ pub(crate) use feedrace_io::{Spawned, background_runtime, block_on};
 pub(crate) use held_records::{copy_record, discard, recycle_records};
 pub(crate) use job::{Defer, Work};
 pub use jobs::Jobs;
-pub(crate) use limits::open_files_limit;
+pub(crate) use limits::{KeptOpen, open_files_limit};
 pub(crate) use parallel::Parallel;
 pub use pool::Pool;
 pub(crate) use pool::{Workers, is_in_job};

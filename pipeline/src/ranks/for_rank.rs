@@ -46,7 +46,7 @@ impl<T: Send + 'static> Dataset<T> {
         // The files of a share are no longer all those that were listed.
         share.outline.stage.paths = Paths::None;
         share.outline.whole.rank = check.is_ok().then_some(rank);
-        share.having(cardinality).provided(check)
+        share.blind().having(cardinality).provided(check)
     }
 
     /// The rank and the number of ranks that [`for_rank`](Self::for_rank) was given, if it was.

@@ -19,6 +19,7 @@ use feedrace_ops::{Result, error};
 
 pub use index::RecordIndex;
 pub(crate) use listing::{Listing, Size, Summary};
+pub(crate) use reading::{Unread, read_runs};
 
 use crate::exec::lock;
 use crate::stage::{Pass, Position};

@@ -2,6 +2,8 @@
 
 use feedrace_ops::Error;
 
+use crate::sources::Unread;
+
 /// A file or stream that a pass has opened.
 pub(crate) type SourceId = u32;
 
@@ -20,6 +22,8 @@ pub(crate) enum Place {
         record: u64,
         offset: u64,
     },
+    /// A record that is empty until the parser reads it. No other stage looks at such a one.
+    Unread(Box<Unread>),
     /// The origin of each member.
     Batch(Box<[Origin]>),
 }
@@ -28,6 +32,18 @@ impl Origin {
     #[inline]
     pub(crate) fn is_known(&self) -> bool {
         !matches!(self.0, Place::Unknown)
+    }
+
+    #[inline]
+    pub(crate) fn unread(&self) -> Option<&Unread> {
+        if let Place::Unread(unread) = &self.0 { Some(unread) } else { None }
+    }
+
+    /// Lets go of the file of an unread record.
+    pub(crate) fn mark_read(&mut self) {
+        if let Some(unread) = self.unread() {
+            *self = unread.origin();
+        }
     }
 
     pub(crate) fn of_batch(members: Vec<Self>) -> Self {

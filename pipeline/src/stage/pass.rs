@@ -27,6 +27,7 @@ pub struct Pass {
     /// How many cursors like this one are read side by side.
     width: usize,
     holds_records: bool,
+    leaves_unread: bool,
     share: Option<Arc<Share>>,
     /// That of this stage, and which of its inputs is opened next.
     meter: Arc<Meter>,
@@ -70,6 +71,7 @@ impl Pass {
             key: mix(0, epoch),
             width: 1,
             holds_records: false,
+            leaves_unread: false,
             share: None,
             meter: Arc::default(),
             branch: 0,
@@ -115,6 +117,7 @@ impl Pass {
                 let sources = lock(&self.shared.sources);
                 Address { record, offset }.locate(error.in_file(&sources.names[source as usize]))
             }
+            Place::Unread(ref unread) => self.locate(error, &unread.origin()),
             Place::Batch(ref members) => {
                 self.locate(error.context("in the batch that starts with this record"), &members[0])
             }
@@ -254,6 +257,16 @@ impl Pass {
 
     pub(crate) fn holding_records(&self, holds_records: bool) -> Self {
         Self { holds_records, ..self.clone() }
+    }
+
+    pub(crate) fn leaves_unread(&self) -> bool {
+        self.leaves_unread
+    }
+
+    /// Whether a source may leave large records [unread](Place::Unread). Only
+    /// [blind](crate::Dataset::blind) stages pass that on.
+    pub(crate) fn leaving_unread(&self, leaves_unread: bool) -> Self {
+        Self { leaves_unread, ..self.clone() }
     }
 }
 

@@ -70,6 +70,7 @@ impl<T: Send + 'static> Dataset<T> {
                 block,
             })
             .divisible()
+            .blind()
             .counting_epochs()
     }
 
@@ -152,7 +153,7 @@ impl Saved {
         let (pairs, _) = pairs.as_chunks::<2>();
         let is_sound = turn < width as u64
             && used < block as u64
-            && placed < u64::MAX / 2
+            && Position::counter(placed).is_ok()
             && pairs.len() == inner.len()
             && pairs.iter().all(|&[slot, number]| slot < width as u64 && number < placed);
         let open = pairs

@@ -76,7 +76,7 @@ impl Dataset<Vec<Bytes>> {
     /// Parses each batch of records into tensors, as tf.data's `batch` and `parse_example` do.
     ///
     /// Here a bad record costs its whole batch. With `parse` before `batch` it costs only itself,
-    /// at the same speed.
+    /// which is at least as fast.
     ///
     /// ```
     /// use feedrace::prelude::*;

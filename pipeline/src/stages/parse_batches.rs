@@ -5,7 +5,8 @@
 //! the stage guesses that none are:
 //!
 //! 1. [`Guessing`] cuts the records where batches would end if all were good.
-//! 2. The pool parses each guess as a batch, or else marks its bad records.
+//! 2. The pool parses each guess as a batch, or else marks its bad records. It first reads those
+//!    that the source has left unread.
 //! 3. [`Confirming`] lets a guess through if it holds, and otherwise groups the good records anew.
 //! 4. The pool parses those groups, and frees the records of the others.
 //!
@@ -23,6 +24,7 @@ use super::ignore_errors::{Skipped, Skipping};
 use super::parse::{Parsable, Parsers};
 use super::record_parser::RecordParser as Parser;
 use crate::exec::{Parallel, recycle_records};
+use crate::sources::read_runs;
 use crate::stage::{
     Chunk, Cursor, Input, Origin, Pass, Plan, Polled, Position, Sequential, at_most, give,
 };
@@ -47,8 +49,9 @@ impl Plan<Features> for ParseBatches {
             [input_start] = input_start.restore(&mut skipped)?;
         }
         let (size, tally) = (self.batching.size, Arc::<Tally>::default());
+        let input_pass = self.parsers.input_pass(pass).leaving_unread(true);
         let guessing = Guessing {
-            input: self.input.open(&self.parsers.input_pass(pass), input_start),
+            input: self.input.open(&input_pass, input_start),
             size,
             partial: Guess::default(),
             guessed: 0,
@@ -86,6 +89,9 @@ struct Guess {
     bytes: usize,
     group: Group,
     origins: Vec<Origin>,
+    has_unread: bool,
+    /// If so, unread records are not kept once parsed, and are read again if it does not hold.
+    is_likely: bool,
     error: Option<(Error, Origin)>,
     /// After parsing, the records that failed, by their index.
     faults: Vec<(usize, Error)>,
@@ -109,7 +115,7 @@ impl Guessing {
 
     /// Moves buffered elements into the guess, and says whether that completes it.
     fn extend(&mut self) -> bool {
-        let (missing, Guess { start, bytes, group, origins, error, .. }) =
+        let (missing, Guess { start, bytes, group, origins, has_unread, error, .. }) =
             (self.missing(), &mut self.partial);
         if origins.is_empty() {
             *start = self.input.position();
@@ -119,7 +125,8 @@ impl Guessing {
         for _ in 0..missing {
             match self.input.pop() {
                 Some((Ok(record), origin)) => {
-                    *bytes += record.len();
+                    *bytes += origin.unread().map_or(record.len(), |unread| unread.frame_len);
+                    *has_unread |= origin.unread().is_some();
                     group.records.push(record);
                     origins.push(origin);
                 }
@@ -135,6 +142,8 @@ impl Guessing {
 
     fn send(&mut self, guesses: &mut Chunk<Guess>) {
         self.guessed += self.partial.origins.len();
+        self.partial.is_likely =
+            self.partial.origins.len() == self.size && self.tally.rejected.load(Relaxed) == 0;
         guesses.weight = guesses.weight.max(self.partial.bytes);
         guesses.push(Ok(take(&mut self.partial)), Origin::default());
     }
@@ -168,15 +177,41 @@ impl Parsable for Guess {
     type Output = Self;
 
     fn parse(mut self, parser: &mut Parser) -> Result<Self> {
-        self.group.parsed = parser.parse_batch(&self.group.records).ok();
+        if self.has_unread && self.is_likely {
+            let runs = read_runs(&self.group.records, &self.origins).map(Result::from_iter);
+            self.group.parsed = parser.parse_runs((self.origins.len(), self.bytes), runs);
+        }
+        if self.group.parsed.is_some() {
+            return Ok(self);
+        }
+        self.read_unread();
+        if self.faults.is_empty() {
+            self.group.parsed = parser.parse_batch(&self.group.records).ok();
+        }
         if self.group.parsed.is_none() {
-            self.faults = parser.faults(&self.group.records);
+            // A record that could not be read keeps that error.
+            self.faults.extend(parser.faults(&self.group.records));
+            self.faults.sort_by_key(|&(index, _)| index);
+            self.faults.dedup_by_key(|&mut (index, _)| index);
         }
         Ok(self)
     }
 }
 
 impl Guess {
+    /// Reads the unread records for good, since they are to be grouped anew.
+    fn read_unread(&mut self) {
+        if !take(&mut self.has_unread) {
+            return;
+        }
+        let given = take(&mut self.group.records);
+        for (index, record) in read_runs(&given, &self.origins).flatten().enumerate() {
+            let record = record.map_err(|fault| self.faults.push((index, fault)));
+            self.group.records.push(record.unwrap_or_default());
+        }
+        self.origins.iter_mut().for_each(Origin::mark_read);
+    }
+
     /// The elements that `parse` alone would have given, with records in place of their features.
     fn into_elements(self, pass: &Pass) -> Chunk<Bytes> {
         let weight = self.bytes / self.origins.len().max(1);
@@ -224,7 +259,10 @@ impl Confirming {
         let holds = |guess: &Guess| {
             is_aligned && guess.group.parsed.is_some() && guess.origins.len() == size
         };
-        while let Some(guess) = self.input.buffer().pop_if(holds) {
+        while let Some(mut guess) = self.input.buffer().pop_if(holds) {
+            if guess.has_unread {
+                guess.origins.iter_mut().for_each(Origin::mark_read);
+            }
             self.tally.parsed.fetch_add(size, Relaxed);
             confirmed
                 .start
@@ -271,7 +309,8 @@ impl Cursor<Group> for Confirming {
             let Some((guess, _)) = confirmed.is_empty().then(|| self.input.pop()).flatten() else {
                 return give(confirmed);
             };
-            let guess = guess?;
+            let mut guess = guess?;
+            guess.read_unread();
             self.tally.parsed.fetch_add(guess.origins.len(), Relaxed);
             self.tally.rejected.fetch_add(guess.faults.len(), Relaxed);
             self.unconfirmed = guess.into_elements(&self.pass);

@@ -55,6 +55,15 @@ impl RecordParser {
         }
     }
 
+    /// See [`Parser::parse_runs`]. The other formats give `None`, as if a record were bad.
+    pub(super) fn parse_runs(
+        &mut self,
+        size: (usize, usize),
+        runs: impl Iterator<Item = Result<Vec<Bytes>>>,
+    ) -> Option<Features> {
+        if let Self::Example(parser) = self { parser.parse_runs(size, runs) } else { None }
+    }
+
     /// The error of each bad record, by its index.
     pub(super) fn faults(&mut self, records: &[Bytes]) -> Vec<(usize, Error)> {
         if let Self::Example(parser) = self {

@@ -29,7 +29,7 @@ impl<T: Send + 'static> Dataset<T> {
             self.stage(label, |input| Repeat { input, count }).keeping_all().divisible();
         match (count, round) {
             (Some(0), _) | (_, Cardinality::Finite(0)) => rounds.having(Cardinality::Finite(0)),
-            (Some(count), _) => rounds.counting(move |len| len.saturating_mul(count)),
+            (Some(count), _) => rounds.blind().counting(move |len| len.saturating_mul(count)),
             (None, _) => {
                 let whole = &mut rounds.outline.whole;
                 (whole.is_endless, whole.round_len) = (true, Some(round.finite().unwrap_or(0)));

@@ -81,7 +81,7 @@ impl<T: Send + 'static> Plan<T> for Shuffle<T> {
         slots.try_reserve(gaps as usize).map_err(|_| Position::misfit())?;
         slots.extend((0..gaps).map(|_| Slot { held: None, arrival: read }));
         let drawn = read - gaps;
-        let resume_at = drawn.checked_add(start.take_skip()).filter(|&at| at < u64::MAX / 2);
+        let resume_at = Position::counter(drawn.saturating_add(start.take_skip()))?;
         Ok(Box::new(Shuffling {
             marks: VecDeque::new(),
             input: self.input.open(&pass.holding_records(true), input_start),
@@ -90,7 +90,7 @@ impl<T: Send + 'static> Plan<T> for Shuffle<T> {
             slots,
             read,
             drawn,
-            resume_at: resume_at.ok_or_else(Position::misfit)?,
+            resume_at,
             trimmed_at: drawn,
             weight: 0,
         }))

@@ -82,6 +82,7 @@ fn write_origin(origin: &Origin, out: &mut Vec<u8>) {
         Place::Unknown => out.push(UNKNOWN),
         Place::Item(index) => (ITEM, index).write_to(out),
         Place::Record { source, record, offset } => (RECORD, source, record, offset).write_to(out),
+        Place::Unread(ref unread) => write_origin(&unread.origin(), out),
         Place::Batch(ref members) => {
             (BATCH, members.len() as u64).write_to(out);
             members.iter().for_each(|member| write_origin(member, out));

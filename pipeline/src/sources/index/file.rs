@@ -3,14 +3,13 @@
 use std::fs::File;
 use std::io::BufReader;
 use std::path::Path;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
 use feedrace_io::storage::{self, Object};
 use feedrace_io::{Address, Compression, Draft, Entry, Offsets, checked_payload, frame_len};
 use feedrace_ops::{Bytes, Error, Result, ensure, without_credentials};
 use foldhash::HashMap;
 
-use crate::exec::{block_on, copy_record, open_files_limit};
+use crate::exec::{KeptOpen, block_on, copy_record};
 use crate::sources::Size;
 use crate::sources::reading::read_exact_at;
 
@@ -18,6 +17,8 @@ use crate::sources::reading::read_exact_at;
 const SAMPLED_HEADERS: u64 = 64;
 /// In an object, where each costs a request.
 const SAMPLED_REMOTE_HEADERS: u64 = 4;
+/// Of the files that the process may have open, readers keep at most one in this many.
+const PARTS_OF_OPEN_FILES: usize = 4;
 
 pub(super) struct IndexedFile {
     entry: Entry,
@@ -167,19 +168,8 @@ impl Handle {
 /// reference count in the kernel.
 #[derive(Default)]
 pub(super) struct Reader {
-    open: HashMap<usize, Handle>,
+    open: HashMap<usize, (Handle, KeptOpen)>,
     frame: Vec<u8>,
-}
-
-/// The files that all readers of the process keep open.
-static KEPT_OPEN: AtomicUsize = AtomicUsize::new(0);
-/// Of the files that the process may have open, readers keep at most one in this many.
-const PARTS_OF_OPEN_FILES: usize = 4;
-
-impl Drop for Reader {
-    fn drop(&mut self) {
-        KEPT_OPEN.fetch_sub(self.open.len(), Relaxed);
-    }
 }
 
 impl Reader {
@@ -195,19 +185,14 @@ impl Reader {
         self.frame.resize(len.max(self.frame.len()), 0);
         let frame = &mut self.frame[..len];
         let mut fill = |handle: &Handle| handle.read_exact_at(frame, place.start);
-        if let Some(handle) = self.open.get(&id) {
+        if let Some((handle, _)) = self.open.get(&id) {
             fill(handle)?;
         } else {
             let handle = file.reopen()?;
             fill(&handle)?;
             // The first files that are met stay open. In a shuffle none is a better choice.
-            let most = open_files_limit() / PARTS_OF_OPEN_FILES;
-            if KEPT_OPEN
-                .fetch_update(Relaxed, Relaxed, |kept| (kept < most).then(|| kept + 1))
-                .is_ok()
-            {
-                self.open.insert(id, handle);
-            }
+            self.open
+                .extend(KeptOpen::claim(PARTS_OF_OPEN_FILES).map(|leave| (id, (handle, leave))));
         }
         checked_payload(frame).map(copy_record)
     }

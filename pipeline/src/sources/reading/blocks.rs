@@ -4,6 +4,7 @@
 //! it on as soon as it has framed its block. Reading a plain file happens before that turn and
 //! checking payloads after it. Both run on all cores, and a block stays in one core's cache.
 
+use std::iter::from_fn;
 use std::sync::Arc;
 
 use feedrace_io::{Address, Compression, Decoder, Frames};
@@ -13,6 +14,7 @@ use futures_channel::oneshot;
 use super::extent::{Extent, Fetched};
 use super::format::{Format, Selection};
 use super::supply::{BLOCK_SIZE, Supply};
+use super::unread::Leaping;
 use crate::exec::copy_record;
 use crate::ranks::Part;
 use crate::stage::{Chunk, Origin, Pass, Place, Position, SourceId};
@@ -72,6 +74,14 @@ struct Turn {
     supply: Option<Supply>,
 }
 
+impl Turn {
+    fn first(self) -> oneshot::Receiver<Self> {
+        let (sender, turn) = oneshot::channel();
+        _ = sender.send(self);
+        turn
+    }
+}
+
 /// What every job of one stream needs to know.
 struct Source {
     name: String,
@@ -85,7 +95,9 @@ pub(crate) struct Blocks {
     source: Arc<Source>,
     next_turn: oneshot::Receiver<Turn>,
     /// What no job has been given yet, of a plain file.
-    unread: Option<Extent>,
+    rest: Option<Extent>,
+    /// No job starts until this has stopped.
+    leaping: Option<Leaping>,
     block_size: usize,
     is_compressed: bool,
     /// What the last block's records took, with their handles and origins.
@@ -102,18 +114,17 @@ impl Blocks {
         pass: &Pass,
     ) -> Self {
         let (id, copies_records) = (pass.source_id(&name), pass.holds_records());
-        let (unread, supply) = match feed {
-            Feed::AnyOrder(unread) => (Some(unread), None),
+        let (rest, supply) = match feed {
+            Feed::AnyOrder(rest) => (Some(rest), None),
             Feed::InOrder(supply) => (None, Some(supply)),
             Feed::Nothing => (None, None),
         };
         let is_compressed = decoder.compression() != Compression::None;
-        let (sender, next_turn) = oneshot::channel();
-        _ = sender.send(Turn { decoder, supply });
         Self {
             source: Source { name, id, size, copies_records, selection }.into(),
-            next_turn,
-            unread,
+            next_turn: Turn { decoder, supply }.first(),
+            rest,
+            leaping: None,
             block_size: BLOCK_SIZE,
             is_compressed,
             held_per_block: BLOCK_SIZE,
@@ -137,6 +148,38 @@ impl Blocks {
             format.selection(part),
             pass,
         )
+    }
+
+    /// Leaves the records of a plain file [unread](super::unread), where that is faster.
+    pub(super) fn leaping_from(self, start: Address) -> Self {
+        let leaping = |extent| Leaping::new(extent, start, self.source.id);
+        Self { leaping: self.rest.as_ref().and_then(leaping), ..self }
+    }
+
+    pub(super) fn is_leaping(&self) -> bool {
+        self.leaping.is_some()
+    }
+
+    /// The next records, unread. Once there are no more such, jobs go on from there.
+    pub(super) fn leap(&mut self) -> Option<Block> {
+        let (leaping, rest) = self.leaping.as_mut().zip(self.rest.as_mut())?;
+        let (source, address) = (&self.source, leaping.address());
+        let start = Start { size: source.size, address, compression: Compression::None };
+        let (mut records, mut count) = (Chunk::new().starting_at(start.position()), 0);
+        for record in from_fn(|| leaping.leap()).take(RECORDS_PER_BLOCK) {
+            count += 1;
+            if source.selection.keeps(record.address.record) {
+                records.push(Ok(Bytes::new()), Origin(Place::Unread(record.into())));
+            }
+        }
+        let next = leaping.address();
+        let passed = rest.split_off((next.offset - address.offset) as usize);
+        if count < RECORDS_PER_BLOCK {
+            let decoder = Decoder::plain_file(next, rest.end());
+            (self.next_turn, self.leaping) = (Turn { decoder, supply: None }.first(), None);
+        }
+        let is_last = rest.len() == 0 || next.record >= source.selection.numbers.end;
+        Some(Block { records: records.weighing(passed.len() as usize / count.max(1)), is_last })
     }
 
     pub(super) fn size(&self) -> u64 {
@@ -163,15 +206,12 @@ impl Blocks {
     }
 
     pub(super) fn may_have_more(&self) -> bool {
-        self.unread.as_ref().is_none_or(|unread| unread.len() > 0)
+        self.rest.as_ref().is_none_or(|rest| rest.len() > 0)
     }
 
     /// The job for the next block. It gives `None` if the stream ended before it.
     pub(super) fn next(&mut self) -> impl Future<Output = Option<Block>> + use<> {
-        let own = self
-            .unread
-            .as_mut()
-            .map(|unread| (unread.split_off(self.block_size), unread.len() == 0));
+        let own = self.rest.as_mut().map(|rest| (rest.split_off(self.block_size), rest.len() == 0));
         let (pass_on, next_turn) = oneshot::channel();
         let turn = std::mem::replace(&mut self.next_turn, next_turn);
         let source = self.source.clone();

@@ -30,8 +30,12 @@ impl Extent {
         self.range.end - self.range.start
     }
 
-    pub(super) fn file(&self) -> &File {
+    pub(super) fn file(&self) -> &Arc<File> {
         &self.file
+    }
+
+    pub(super) fn end(&self) -> u64 {
+        self.range.end
     }
 
     /// What it has of these bytes.

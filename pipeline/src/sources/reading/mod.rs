@@ -6,6 +6,7 @@ mod format;
 mod open;
 mod ranges;
 mod supply;
+mod unread;
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
@@ -24,6 +25,7 @@ pub(super) use self::format::Format;
 use self::open::Opening;
 pub(super) use self::ranges::BYTES_AHEAD;
 pub(super) use self::supply::Supply;
+pub(crate) use self::unread::{Unread, read_runs};
 use crate::Dataset;
 use crate::outline::Stage;
 use crate::stage::{Cursor, Pass, Plan, Polled, Position, end, give};
@@ -46,12 +48,13 @@ impl Dataset<Bytes> {
 
     fn read_files_from(label: String, files: Files, format: Format, first: u64) -> Self {
         let read = move |path: PathBuf| {
-            Self::source("file", File { path: path.into(), format, first }).divisible().unnamed()
+            let file = Self::source("file", File { path: path.into(), format, first });
+            file.divisible().blind().unnamed()
         };
         let mut records = Dataset::list_files(files).unnamed().flat_map(read);
         records.outline.stage = Stage::labelled(label);
         records.outline.whole.epochs = Default::default();
-        records.divisible().giving(ElementSpec::scalar::<Bytes>())
+        records.divisible().blind().giving(ElementSpec::scalar::<Bytes>())
     }
 }
 
@@ -105,7 +108,10 @@ impl Reading {
                 let pass = self.pass.clone();
                 State::Opening(self.pass.spawn(async move {
                     let mut blocks = open(&pass)?;
-                    let first = blocks.next().await;
+                    let first = match blocks.leap() {
+                        None => blocks.next().await,
+                        leapt => leapt,
+                    };
                     Ok((blocks, first))
                 }))
             }
@@ -136,7 +142,7 @@ impl Reading {
             true => blocks.head_start(),
             false => self.pass.depth().min(self.pass.bytes_ahead() / blocks.block_size()).max(1),
         };
-        while self.tasks.len() < depth && blocks.may_have_more() {
+        while self.tasks.len() < depth && blocks.may_have_more() && !blocks.is_leaping() {
             self.tasks.push_back(self.pass.spawn(blocks.next()));
         }
     }
@@ -150,6 +156,11 @@ impl Cursor<Bytes> for Reading {
             return Poll::Pending;
         }
         if self.ready.is_none()
+            && let State::Open(blocks) = &mut self.state
+            && let Some(block) = blocks.leap()
+        {
+            self.accept(Some(block));
+        } else if self.ready.is_none()
             && let Some(task) = self.tasks.front_mut()
         {
             let block = ready!(Pin::new(task).poll(cx));

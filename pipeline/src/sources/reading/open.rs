@@ -9,11 +9,11 @@ use feedrace_io::storage::{Object, Reader, is_url};
 use feedrace_io::{Address, Compression, Decoder, Files, leap_towards};
 use feedrace_ops::{Error, Result, ensure, error};
 
-use super::Format;
 use super::blocks::{Blocks, Feed, NO_SIZE, Start};
 use super::extent::Extent;
 use super::ranges::Ranges;
 use super::supply::Supply;
+use super::{Format, unread};
 use crate::ranks::Part;
 use crate::stage::Pass;
 
@@ -84,13 +84,17 @@ impl Opening<'_> {
         let whole = Extent::open(path, pass.take_listed_size(path).unwrap_or(0))?;
         let head = || whole.clone().split_off(Compression::HEAD_LEN).read().0;
         let compression = format.forced_compression().unwrap_or_else(|| format.detect(&head()));
-        let (decoder, bytes, selected) = self.plan(whole.file(), whole.len(), compression, part)?;
+        let (decoder, bytes, selected) =
+            self.plan(&**whole.file(), whole.len(), compression, part)?;
         let size = whole.len();
         let feed = match compression {
             Compression::None => Feed::AnyOrder(whole.within(bytes)),
             _ => Feed::InOrder(Supply::File(whole)),
         };
-        Ok(self.blocks(size, decoder, feed, selected))
+        let may_leap = matches!(format, Format::Records(_)) && unread::is_wanted(pass);
+        let start = decoder.address();
+        let blocks = self.blocks(size, decoder, feed, selected);
+        Ok(if may_leap { blocks.leaping_from(start) } else { blocks })
     }
 
     fn open_object(&self, object: Object, part: &Part) -> Result<Blocks> {
