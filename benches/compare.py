@@ -71,6 +71,7 @@ def time_round(folder: Path, variant: str) -> Figures:
     commands = {
         "feedrace": [*bench, folder],
         "library": [LIBRARY, "time", folder],
+        "mapped": [LIBRARY, "time-mapped", folder],
         **{name: [*bench, *options, folder] for name, options in VARIANTS.items()},
     }
     if folder.name == "loop":  # the command runs no transforms
@@ -94,6 +95,7 @@ COLUMNS: dict[str, tuple[str, Callable[[Figures], float]]] = {
     "Command": ("{:,.0f}", lambda of: of["feedrace"]),
     "Ratio": ("{:.1f}", lambda of: of["feedrace"] / of["tf.data"]),
     "Ratio, library": ("{:.1f}", lambda of: of["library"] / of["tf.data"]),
+    "Ratio, with a map": ("{:.1f}", lambda of: of["mapped"] / of["tf.data"]),
     "Shuffled": ("{:.0%}", lambda of: of["shuffled"] / of["feedrace"]),
     "Batch first": ("{:.0%}", lambda of: of["batch first"] / of["feedrace"]),
     "Over one thread": ("{:.2f}", lambda of: of["feedrace"] / of["one thread"]),

@@ -74,14 +74,21 @@ CHECKS = {
 def main() -> None:
     parser = argparse.ArgumentParser(prog="scripts/bench rlds", description=__doc__)
     parser.add_argument("names", nargs="*", help=f"default: {' '.join(CHECKS)}")
-    parser.add_argument("--size", type=int, default=64, help="the height and width of a frame")
+    parser.add_argument(
+        "--size",
+        type=int,
+        nargs="+",
+        default=[64, 256],
+        help="the height and width of a frame; memory and resume take only the first",
+    )
     parser.add_argument("--rounds", type=int, default=3)
     parser.add_argument("--data", type=Path, default=TARGET / "workloads", help="where to keep it")
     args = parser.parse_args()
-    folder = episodes(args.data, args.size)
     for name in args.names or CHECKS:
-        CHECKS[name](folder, args.rounds)
-        print()
+        for size in args.size[: 1 if name in ("memory", "resume") else None]:
+            print(f"Frames of {size} pixels a side")
+            CHECKS[name](episodes(args.data, size), args.rounds)
+            print()
 
 
 if __name__ == "__main__":

@@ -1,8 +1,9 @@
 //! Runs one workload through the library, as a user's program would, with the system's allocator.
 //!
 //! `workload time FOLDER` prints its records a second, and `workload digest FOLDER` a checksum of
-//! each tensor over all batches. `workload write FOLDER FILE` times a copy of its records, and
-//! `bare-read` and `bare-write` what the disk and the codec allow.
+//! each tensor over all batches. `time-mapped` has a `map` between `parse` and `batch`.
+//! `workload write FOLDER FILE` times a copy of its records, and `bare-read` and `bare-write` what
+//! the disk and the codec allow.
 
 mod bare;
 mod returns;
@@ -23,7 +24,7 @@ const LOOP_BATCHES: u64 = 30;
 fn main() -> Result<(), BoxError> {
     let arguments: Vec<_> = std::env::args().skip(1).collect();
     let [mode, folder, output @ ..] = &arguments[..] else {
-        return Err("usage: workload time|digest|write|bare-read|bare-write FOLDER [FILE]".into());
+        return Err("usage: workload MODE FOLDER [FILE]".into());
     };
     let folder = Path::new(folder);
     let facts: serde_json::Value =
@@ -50,7 +51,10 @@ fn write(folder: &Path, output: &Path) -> Result<Duration> {
 fn parse(mode: &str, folder: &Path, batch: usize) -> Result<(), BoxError> {
     let spec = Spec::load(folder.join("spec.json"))?;
     let start = Instant::now();
-    let parsed = Dataset::tfrecord(folder).parse(spec);
+    let mut parsed = Dataset::tfrecord(folder).parse(spec);
+    if mode == "time-mapped" {
+        parsed = parsed.map(black_box);
+    }
     let batches = if folder.ends_with("loop") {
         let returns = parsed.transform("returns", |episode, scope| {
             returns::discounted_returns(episode.dense("reward")?, scope)
