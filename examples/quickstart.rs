@@ -1,6 +1,6 @@
 //! Writes sample shards, streams them as shuffled batches, and resumes from a checkpoint.
 //!
-//! Run it with `cargo run --release --example quickstart`.
+//! Run it with `cargo run --release -p feedrace --example quickstart`.
 
 use std::path::Path;
 use std::time::Instant;
