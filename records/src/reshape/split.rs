@@ -138,7 +138,9 @@ impl Target {
 
 /// Puts `@count` before the suffixes of a file's name.
 fn with_shard_count(path: &Path, count: &str) -> PathBuf {
-    let (folder, name) = feedrace_io::storage::split(path).unwrap_or((path.into(), ""));
+    // A pattern is text, though its folder need not be.
+    let path = path.with_file_name(&*path.file_name().unwrap_or_default().to_string_lossy());
+    let (folder, name) = feedrace_io::storage::split(&path).unwrap_or_default();
     let stem = Path::new(name).file_prefix().unwrap_or_default().to_string_lossy();
     feedrace_io::storage::join(&folder, &format!("{stem}@{count}{}", &name[stem.len()..]))
 }

@@ -12,26 +12,27 @@
 //!
 //! After a bad record, the guesses under way are parsed twice, and the next one is cut to fit again.
 
+mod guess;
+mod guessing;
+
 use std::mem::take;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
 use std::task::{Context, Poll, ready};
 
-use feedrace_ops::{Bytes, Error, Features, Result};
+use feedrace_ops::{Bytes, Features, Result};
 
+use self::guess::Guess;
+use self::guessing::{Guessing, Tally};
 use super::batch::Grouper;
 use super::ignore_errors::{Skipped, Skipping};
 use super::parse::{Parsable, Parsers};
 use super::record_parser::RecordParser as Parser;
 use crate::exec::{Parallel, recycle_records};
-use crate::sources::read_runs;
 use crate::stage::{
     Chunk, Cursor, Input, Origin, Pass, Plan, Polled, Position, Sequential, at_most, give,
 };
 use crate::{Batching, Dataset};
-
-/// A batch size may be far more than there are records.
-const MOST_RESERVED: usize = 4096;
 
 pub(super) struct ParseBatches {
     pub(super) input: Dataset<Bytes>,
@@ -50,14 +51,8 @@ impl Plan<Features> for ParseBatches {
         }
         let (size, tally) = (self.batching.size, Arc::<Tally>::default());
         let input_pass = self.parsers.input_pass(pass).leaving_unread(true);
-        let guessing = Guessing {
-            input: self.input.open(&input_pass, input_start),
-            size,
-            partial: Guess::default(),
-            guessed: 0,
-            tally: tally.clone(),
-            pass: pass.clone(),
-        };
+        let records = self.input.open(&input_pass, input_start);
+        let guessing = Guessing::new(records, size, tally.clone(), pass.clone());
         let input = Input::of(Parallel::new(Input::of(guessing), self.parsers.clone(), pass));
         let confirming = Confirming {
             input,
@@ -72,162 +67,6 @@ impl Plan<Features> for ParseBatches {
         // Discarding here spares the last step.
         let groups = Input::new(Ok(Box::new(confirming)), start.clone(), start.take_skip());
         Ok(Box::new(Parallel::new(groups, self.parsers.clone(), pass)))
-    }
-}
-
-/// How many of the guessed records have come back from parsing, and how many of those were bad.
-#[derive(Default)]
-struct Tally {
-    parsed: AtomicUsize,
-    rejected: AtomicUsize,
-}
-
-/// Consecutive elements of the input: records, and then perhaps an error.
-#[derive(Default)]
-struct Guess {
-    start: Position,
-    bytes: usize,
-    group: Group,
-    origins: Vec<Origin>,
-    has_unread: bool,
-    /// If so, unread records are not kept once parsed, and are read again if it does not hold.
-    is_likely: bool,
-    error: Option<(Error, Origin)>,
-    /// After parsing, the records that failed, by their index.
-    faults: Vec<(usize, Error)>,
-}
-
-struct Guessing {
-    input: Input<Bytes>,
-    size: usize,
-    partial: Guess,
-    guessed: usize,
-    tally: Arc<Tally>,
-    pass: Pass,
-}
-
-impl Guessing {
-    /// How many more records the guess under way needs to end where a batch does.
-    fn missing(&self) -> usize {
-        let grouped = (self.guessed - self.tally.rejected.load(Relaxed)) % self.size;
-        (self.size - grouped).saturating_sub(self.partial.origins.len())
-    }
-
-    /// Moves buffered elements into the guess, and says whether that completes it.
-    fn extend(&mut self) -> bool {
-        let (missing, Guess { start, bytes, group, origins, has_unread, error, .. }) =
-            (self.missing(), &mut self.partial);
-        if origins.is_empty() {
-            *start = self.input.position();
-            group.records.reserve(missing.min(MOST_RESERVED));
-            origins.reserve(missing.min(MOST_RESERVED));
-        }
-        for _ in 0..missing {
-            match self.input.pop() {
-                Some((Ok(record), origin)) => {
-                    *bytes += origin.unread().map_or(record.len(), |unread| unread.frame_len);
-                    *has_unread |= origin.unread().is_some();
-                    group.records.push(record);
-                    origins.push(origin);
-                }
-                Some((Err(failure), origin)) => {
-                    *error = Some((failure, origin));
-                    break;
-                }
-                None => return false,
-            }
-        }
-        true
-    }
-
-    fn send(&mut self, guesses: &mut Chunk<Guess>) {
-        self.guessed += self.partial.origins.len();
-        self.partial.is_likely =
-            self.partial.origins.len() == self.size && self.tally.rejected.load(Relaxed) == 0;
-        guesses.weight = guesses.weight.max(self.partial.bytes);
-        guesses.push(Ok(take(&mut self.partial)), Origin::default());
-    }
-
-    /// Whether the guess must go as it is, because the next record of a pipe may never come.
-    fn is_overdue(&self) -> bool {
-        self.pass.has_live_source() && self.tally.parsed.load(Relaxed) == self.guessed
-    }
-}
-
-impl Cursor<Guess> for Guessing {
-    fn poll_chunk(&mut self, cx: &mut Context<'_>, want: usize) -> Polled<Guess> {
-        let held = self.partial.origins.len();
-        let polled = self.input.poll_ready(cx, want.saturating_mul(self.size).saturating_sub(held));
-        let mut guesses = Chunk::new();
-        match polled {
-            Poll::Ready(Ok(true)) => {
-                while self.input.buffered() > 0 && self.extend() {
-                    self.send(&mut guesses);
-                }
-            }
-            _ if held == 0 => return polled.map_ok(|_| None),
-            Poll::Pending if self.missing() > 0 && !self.is_overdue() => return Poll::Pending,
-            _ => self.send(&mut guesses),
-        }
-        give(guesses)
-    }
-}
-
-impl Parsable for Guess {
-    type Output = Self;
-
-    fn parse(mut self, parser: &mut Parser) -> Result<Self> {
-        if self.has_unread && self.is_likely {
-            let runs = read_runs(&self.group.records, &self.origins).map(Result::from_iter);
-            self.group.parsed = parser.parse_runs((self.origins.len(), self.bytes), runs);
-        }
-        if self.group.parsed.is_some() {
-            return Ok(self);
-        }
-        self.read_unread();
-        if self.faults.is_empty() {
-            self.group.parsed = parser.parse_batch(&self.group.records).ok();
-        }
-        if self.group.parsed.is_none() {
-            // A record that could not be read keeps that error.
-            self.faults.extend(parser.faults(&self.group.records));
-            self.faults.sort_by_key(|&(index, _)| index);
-            self.faults.dedup_by_key(|&mut (index, _)| index);
-        }
-        Ok(self)
-    }
-}
-
-impl Guess {
-    /// Reads the unread records for good, since they are to be grouped anew.
-    fn read_unread(&mut self) {
-        if !take(&mut self.has_unread) {
-            return;
-        }
-        let given = take(&mut self.group.records);
-        for (index, record) in read_runs(&given, &self.origins).flatten().enumerate() {
-            let record = record.map_err(|fault| self.faults.push((index, fault)));
-            self.group.records.push(record.unwrap_or_default());
-        }
-        self.origins.iter_mut().for_each(Origin::mark_read);
-    }
-
-    /// The elements that `parse` alone would have given, with records in place of their features.
-    fn into_elements(self, pass: &Pass) -> Chunk<Bytes> {
-        let weight = self.bytes / self.origins.len().max(1);
-        let mut elements = Chunk::new().starting_at(self.start).weighing(weight);
-        let mut faults = self.faults.into_iter().peekable();
-        for (index, (record, origin)) in
-            self.group.records.into_iter().zip(self.origins).enumerate()
-        {
-            let fault = faults.next_if(|(at, _)| *at == index);
-            elements.push(
-                fault.map_or(Ok(record), |(_, error)| Err(pass.locate(error, &origin))),
-                origin,
-            );
-        }
-        self.error.into_iter().for_each(|(error, origin)| elements.push(Err(error), origin));
-        elements
     }
 }
 
