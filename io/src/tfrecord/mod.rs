@@ -5,6 +5,7 @@ mod compression;
 mod decoder;
 mod deflating;
 mod diagnose;
+mod echoes;
 mod frame;
 mod framer;
 mod inflate;

@@ -5,6 +5,7 @@ use std::mem::take;
 use bytes::{Buf, Bytes};
 use feedrace_ops::{Error, ErrorKind};
 
+use super::echoes::Echoes;
 use super::frame::{Address, FOOTER, HEADER, MAX_RECORD_BYTES};
 use super::frame::{checked_length, checksum, corrupt_payload, next_header};
 use super::framer::{cut_body, too_large};
@@ -12,8 +13,7 @@ use super::inflate::Inflater;
 use super::{Compression, diagnose};
 
 const GZIP_MAGIC: &[u8] = &[0x1f, 0x8b, 8];
-/// How far a member that is cut may run on into the next before that shows. A stored block has
-/// up to 64 KiB, and a record that is stored whole in both is then found twice.
+/// How far a member that is cut may run on into the next before that shows.
 const OVERRUN: usize = 256 << 10;
 
 /// What a [`Salvager`] finds.
@@ -112,11 +112,14 @@ impl Salvager {
             self.is_broken &= block.is_empty();
             self.scanner.scan(&block, false, visit)?;
             if let Some(fault) = fault {
+                let taken = self.input.get(1..self.read).unwrap_or_default();
+                let has_overrun = memchr::memmem::find(taken, GZIP_MAGIC).is_some();
                 self.input.advance(self.input.len().min(1));
                 (self.inflater, self.read) = (None, 0);
                 if !std::mem::replace(&mut self.is_broken, true) {
                     self.scanner.end_with(Some(fault), visit)?;
                 }
+                self.scanner.echoes.note_failure(has_overrun);
             } else if is_drained {
                 break;
             }
@@ -151,6 +154,7 @@ struct Scanner {
     next: Address,
     /// The fault that started the damage under way, and its offset.
     damage: Option<(Error, u64)>,
+    echoes: Echoes,
 }
 
 enum Verdict {
@@ -170,11 +174,15 @@ impl Scanner {
                 Verdict::NeedsMore => break,
                 Verdict::Intact(length) => {
                     self.end_damage(visit)?;
-                    visit(Finding::Intact(self.next, &rest[HEADER..][..length]))?;
-                    self.next.record += 1;
-                    HEADER + length + FOOTER
+                    let frame = &rest[..HEADER + length + FOOTER];
+                    if self.echoes.is_new(frame) {
+                        visit(Finding::Intact(self.next, &frame[HEADER..][..length]))?;
+                        self.next.record += 1;
+                    }
+                    frame.len()
                 }
                 Verdict::Damaged(len) => {
+                    self.echoes.note_damage();
                     // A sound header starts a record, so what is wrong with it is a new fault.
                     if rest.first_chunk().and_then(checked_length).is_some() {
                         self.end_damage(visit)?;
