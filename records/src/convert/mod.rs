@@ -17,14 +17,14 @@ use std::io::BufRead;
 use std::path::PathBuf;
 
 use feedrace_io::{Compression, Spec};
-use feedrace_ops::{DType, Result, error};
+use feedrace_ops::{DType, ErrorKind, Result, error};
 
 pub use self::csv::CsvOptions;
 #[cfg(feature = "parquet")]
 pub use self::parquet::silence_parquet_panics;
 use self::reader::Reader;
 use crate::source::{Block, Input};
-use crate::target::Outputs;
+use crate::target::{Outputs, Shards};
 use crate::{Format, Source, Target, format, look};
 
 /// How to convert. By default, suffixes tell the formats and the whole input tells the dtypes.
@@ -60,7 +60,7 @@ pub struct Conversion {
 impl Source {
     /// Converts between any two [`Format`]s, as `docs/formats.md` describes.
     ///
-    /// Dtypes and columns are found in a pass of their own, for which a pipe is copied to a
+    /// Dtypes and columns can take a pass of their own, for which a pipe is copied to a
     /// temporary file. A value that does not fit its dtype is an error.
     pub fn convert(&self, conversion: &Conversion, target: Target) -> Result<Vec<PathBuf>> {
         let mut listed = self.list()?;
@@ -73,26 +73,39 @@ impl Source {
             return Err(target.misfit("Parquet is compressed within, and no reader takes more"));
         }
         let (mut outputs, folder) = (Outputs::new(&listed)?, target.scratch_folder());
-        let mut shards = outputs.add(target)?;
+        let (again, mut shards) = (target.again(), outputs.add(target)?);
         let writes_in_one_pass = matches!(to, Format::TfRecord | Format::JsonLines);
         if !(writes_in_one_pass && Reader::reads_in_one_pass(from, conversion)) {
             listed.spool(&folder)?;
         }
-        let reader = Reader::open(listed, from, conversion)?;
-        match to {
-            Format::TfRecord => reader.map_blocks(Ok)?.try_for_each(|block| {
-                block?.records.iter().try_for_each(|record| outputs.deal(&mut shards, record))
-            }),
-            Format::JsonLines => {
-                write_text(&reader, &mut outputs, |block, out| look::write_json(block, &[], out))
+        if let Some(again) = again.filter(|_| writes_in_one_pass)
+            && let Some(reader) = Reader::guessing(&listed, from, conversion)
+        {
+            match write(&reader, to, &mut outputs, shards) {
+                Ok(()) => return outputs.finish(),
+                Err(error) if error.kind() == ErrorKind::Io => return Err(error),
+                Err(_) => outputs = Outputs::new(&listed)?,
             }
-            Format::Csv | Format::Tsv => csv::write(&reader, to, &mut outputs),
-            #[cfg(feature = "parquet")]
-            Format::Parquet => parquet::write(&reader, &mut outputs),
-            #[cfg(not(feature = "parquet"))]
-            Format::Parquet => Err(no_parquet()),
-        }?;
+            shards = outputs.add(again)?;
+        }
+        write(&Reader::open(listed, from, conversion)?, to, &mut outputs, shards)?;
         outputs.finish()
+    }
+}
+
+fn write(reader: &Reader, to: Format, outputs: &mut Outputs, mut shards: Shards) -> Result<()> {
+    match to {
+        Format::TfRecord => reader.map_blocks(Ok)?.try_for_each(|block| {
+            block?.records.iter().try_for_each(|record| outputs.deal(&mut shards, record))
+        }),
+        Format::JsonLines => {
+            write_text(reader, outputs, |block, out| look::write_json(block, &[], out))
+        }
+        Format::Csv | Format::Tsv => csv::write(reader, to, outputs),
+        #[cfg(feature = "parquet")]
+        Format::Parquet => parquet::write(reader, outputs),
+        #[cfg(not(feature = "parquet"))]
+        Format::Parquet => Err(no_parquet()),
     }
 }
 

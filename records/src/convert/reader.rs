@@ -36,6 +36,20 @@ impl Reader {
         format == Format::TfRecord || (format == Format::JsonLines && conversion.spec.is_some())
     }
 
+    /// Saves the pass that finds the dtypes, if the input's start suggests them. Its blocks are
+    /// those of [`open`](Self::open) unless one is an error, which `open` may not give.
+    pub(super) fn guessing(
+        listed: &Listed,
+        format: Format,
+        conversion: &Conversion,
+    ) -> Option<Self> {
+        let is_plain = conversion.spec.is_none() && conversion.csv == CsvOptions::default();
+        let stated =
+            Stated::new(conversion).ok().filter(|_| is_plain && format == Format::JsonLines)?;
+        let decoding = Decoding::JsonLines(jsonl::Keys::guess(listed, &stated).ok()?.into());
+        Some(Self { listed: listed.clone(), decoding, stated: stated.into(), spec: None })
+    }
+
     pub(super) fn open(listed: Listed, format: Format, conversion: &Conversion) -> Result<Self> {
         let stated = Stated::new(conversion)?;
         ensure!(

@@ -10,7 +10,7 @@ use std::path::{Path, PathBuf};
 use feedrace_io::{Compression, shard_paths, storage};
 use feedrace_ops::{Error, Result, error};
 
-pub(crate) use outputs::Outputs;
+pub(crate) use outputs::{Outputs, Shards};
 
 use crate::Format;
 
@@ -89,6 +89,11 @@ impl Target {
     /// Another file that is written as this one would be.
     pub(crate) fn beside(&self, path: PathBuf) -> Self {
         Self::new(path).compression(self.compression).overwrite(self.overwrite)
+    }
+
+    /// The same target, if what has been written to it can be taken back.
+    pub(crate) fn again(&self) -> Option<Self> {
+        (!self.is_stream() && !is_device(&self.path)).then(|| self.beside(self.path.clone()))
     }
 
     /// For a task that writes nothing but TFRecord.

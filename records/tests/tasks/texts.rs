@@ -1,9 +1,13 @@
 //! JSON Lines as people and tools write them.
 
-use feedrace::prelude::*;
-use feedrace::records::Conversion;
+use std::fs::{self, File};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
-use crate::support::converted;
+use feedrace::prelude::*;
+use feedrace::records::{Conversion, Progress, Target};
+
+use crate::support::{Folder, converted};
 
 fn read(lines: &str, spec: Option<Spec>) -> Result<String, String> {
     converted("in.jsonl", lines, &Conversion { spec, ..Conversion::default() })
@@ -71,6 +75,49 @@ fn lines_are_counted_through_many_blocks() {
         let message = read(&format!("{}oops", record.repeat(60_000)), None).unwrap_err();
         let line = 1 + 60_000 * record.lines().count();
         assert!(message.starts_with(&format!("in.jsonl, line {line}:")), "{message}");
+    }
+}
+
+/// Records whose last lies beyond the sample that dtypes are guessed from.
+fn far_apart(first: &str, last: &str) -> String {
+    let filler = format!("{{\"pad\":\"{}\"}}\n", "x".repeat(60_000));
+    format!("{first}\n{}{last}\n", filler.repeat(40))
+}
+
+#[test]
+fn a_file_gets_what_a_stream_does_whatever_turns_up_late() {
+    let values = ["1", "2.0", r#""NaN""#, "[]", r#"{"float32":[]}"#, r#"{"bytes":["b"]}"#];
+    let records = values.map(|value| format!(r#"{{"a":{value}}}"#));
+    let (folder, how) = (Folder::new(), Conversion::default());
+    for first in records.iter().map(String::as_str).chain(["{}"]) {
+        for last in &records {
+            let source = folder.put("in.jsonl", far_apart(first, last));
+            let written = |target, name| {
+                let outcome = source.convert(&how, target).map_err(|error| error.to_string());
+                outcome.map(|_| fs::read(folder.path(name)).unwrap())
+            };
+            // A stream cannot start again, so all the input is looked at first.
+            let stream = Target::stream("s.tfrecord", File::create(folder.path("stream")).unwrap());
+            let is_same = written(folder.target("file"), "file") == written(stream, "stream");
+            assert!(is_same, "{first}, and then {last}");
+        }
+    }
+    assert_eq!(folder.names(), ["file", "in.jsonl", "stream"]);
+}
+
+#[test]
+fn the_input_is_read_once_unless_its_start_misleads() {
+    for (last, expected) in [(r#"{"a":2}"#, 1), (r#"{"a":2.5}"#, 3)] {
+        let (folder, passes) = (Folder::new(), Arc::new(AtomicU32::new(0)));
+        let lines = far_apart(r#"{"a":1}"#, &far_apart("{}", last));
+        let (counted, was_at_end) = (passes.clone(), AtomicBool::new(false));
+        let count_ends = move |Progress { bytes, total_bytes, .. }| {
+            let is_at_end = Some(bytes) == total_bytes;
+            counted.fetch_add(u32::from(is_at_end & !was_at_end.swap(is_at_end, Relaxed)), Relaxed);
+        };
+        let source = folder.put("in.jsonl", lines).with_pool(Pool::new(1)).watched_by(count_ends);
+        source.convert(&Conversion::default(), folder.target("out")).unwrap();
+        assert_eq!(passes.load(Relaxed), expected);
     }
 }
 

@@ -15,6 +15,9 @@ use crate::convert::values::{Kinds, read_list};
 use crate::source::{Block, BlockBuilder, Listed};
 use crate::stats::check_key_count;
 
+/// About 2 MB of text.
+const SAMPLED_PIECES: usize = 8;
+
 /// The features, and the feature lists.
 #[derive(Default)]
 pub(in crate::convert) struct Keys([HashMap<Box<str>, Key>; 2]);
@@ -22,6 +25,8 @@ pub(in crate::convert) struct Keys([HashMap<Box<str>, Key>; 2]);
 struct Key {
     number: usize,
     typing: Typing,
+    /// What a sample has shown, if the rest of the input could show another dtype.
+    sampled: Option<Kinds>,
     is_found: AtomicBool,
 }
 
@@ -40,14 +45,24 @@ impl Keys {
     pub(in crate::convert) fn stated(stated: &Stated) -> Self {
         let mut keys = Self::default();
         for (key, is_feature_list) in stated.dtypes.keys() {
-            keys.insert(key, *is_feature_list, stated.typing(key, *is_feature_list, None));
+            keys.insert(key, *is_feature_list, stated.typing(key, *is_feature_list, None), None);
         }
         keys
     }
 
     pub(in crate::convert) fn infer(listed: &Listed, stated: &Stated) -> Result<Self> {
+        Self::sighted(listed, stated, None)
+    }
+
+    /// Looks only at the start. Encoding then fails wherever [`infer`](Self::infer) would differ.
+    pub(in crate::convert) fn guess(listed: &Listed, stated: &Stated) -> Result<Self> {
+        Self::sighted(listed, stated, Some(SAMPLED_PIECES))
+    }
+
+    fn sighted(listed: &Listed, stated: &Stated, sample: Option<usize>) -> Result<Self> {
         let mut all = Sightings::default();
-        for sightings in map_pieces(listed, pieces, |text| sight(&text))? {
+        let each = map_pieces(listed, pieces, |text| sight(&text))?;
+        for sightings in each.take(sample.unwrap_or(usize::MAX)) {
             for ((all, seen), is_feature_list) in all.iter_mut().zip(sightings?).zip([false, true])
             {
                 for (key, seen) in seen {
@@ -66,11 +81,10 @@ impl Keys {
         let mut keys = Self::default();
         for (seen, is_feature_list) in all.into_iter().zip([false, true]) {
             for (key, Seen { kinds, .. }) in seen {
-                keys.insert(
-                    &key,
-                    is_feature_list,
-                    stated.typing(&key, is_feature_list, kinds.dtype()),
-                );
+                let typing = stated.typing(&key, is_feature_list, kinds.dtype());
+                // Only a number can contradict strings, and reading refuses that anyway.
+                let is_open = sample.is_some() && !typing.is_stated && !kinds.strings;
+                keys.insert(&key, is_feature_list, typing, is_open.then_some(kinds));
             }
         }
         Ok(keys)
@@ -80,8 +94,8 @@ impl Keys {
         self.0[0].len() + self.0[1].len()
     }
 
-    fn insert(&mut self, key: &str, is_feature_list: bool, typing: Typing) {
-        let entry = Key { number: self.len(), typing, is_found: false.into() };
+    fn insert(&mut self, key: &str, is_feature_list: bool, typing: Typing, sampled: Option<Kinds>) {
+        let entry = Key { number: self.len(), typing, sampled, is_found: false.into() };
         self.0[usize::from(is_feature_list)].insert(key.into(), entry);
     }
 
@@ -108,7 +122,7 @@ impl Keys {
                 }
             };
             let known = self.0[usize::from(member.is_feature_list)].get(member.key);
-            let &Key { number, typing, ref is_found } = known.ok_or_else(|| {
+            let &Key { number, typing, sampled, ref is_found } = known.ok_or_else(|| {
                 error!(
                     WrongType,
                     "the spec has no such key; add it there, or with --dtype KEY=DTYPE"
@@ -120,6 +134,14 @@ impl Keys {
                 is_found.store(true, Relaxed);
             }
             member.for_each_list(|json| {
+                if let Some(mut kinds) = sampled {
+                    kinds.merge(Kinds::of(json)?);
+                    ensure!(
+                        kinds.dtype() == typing.dtype,
+                        WrongType,
+                        "the dtype was guessed wrong"
+                    );
+                }
                 let list = read_list(json, typing, &mut buffers)?;
                 match member.is_feature_list {
                     true => block.packer.step(list),
