@@ -1,50 +1,8 @@
 //! What fuzzing has found, each in its smallest form.
 
-use std::io::Write;
-
 use feedrace::prelude::*;
 use feedrace::tfds::{Decoder, Info};
-use feedrace_io::{Finding, Salvager, append_frame};
 use serde_json::{Value, json};
-
-#[test]
-fn salvage_finds_each_record_once_in_the_member_after_a_cut_one() {
-    let records: Vec<_> = (0..50).map(|n| format!("record {n}").into_bytes()).collect();
-    let member = |level| {
-        let mut frames = Vec::new();
-        records.iter().for_each(|record| append_frame(record, &mut frames).unwrap());
-        let mut packer = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::new(level));
-        packer.write_all(&frames).unwrap();
-        packer.finish().unwrap()
-    };
-    let salvaged = |file: &[u8], piece_len| {
-        let (mut salvager, mut found) = (Salvager::new(None), Vec::new());
-        for piece in file.chunks(piece_len).chain([&[][..]]) {
-            let fed = salvager.feed(Bytes::copy_from_slice(piece), piece.is_empty(), |finding| {
-                if let Finding::Intact(_, record) = finding {
-                    found.push(record.to_vec());
-                }
-                Result::<()>::Ok(())
-            });
-            fed.unwrap();
-        }
-        found.sort();
-        found
-    };
-    // Level 0 stores the records as they are. The second member is a rerun of the job that was cut.
-    for (first, second) in [(0, 0), (0, 6), (6, 0), (6, 6)] {
-        let (first, second) = (member(first), member(second));
-        for cut in (20..first.len()).step_by(13).map(|len| &first[..len]) {
-            let mut expected = [salvaged(cut, usize::MAX), records.clone()].concat();
-            expected.sort();
-            let file = [cut, &second].concat();
-            for piece_len in [7, usize::MAX] {
-                let place = format!("{} of {}, in pieces of {piece_len}", cut.len(), first.len());
-                assert_eq!(salvaged(&file, piece_len), expected, "{place}");
-            }
-        }
-    }
-}
 
 #[test]
 fn a_default_string_is_not_repeated_without_limit() {

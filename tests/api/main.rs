@@ -19,6 +19,7 @@ mod profiles;
 mod random_pipelines;
 mod ranks;
 mod resume;
+mod salvage;
 mod skipping;
 mod specs;
 mod stages;

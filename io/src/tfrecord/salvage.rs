@@ -57,6 +57,7 @@ pub struct Salvager {
     input: Bytes,
     /// How much of `input` the inflater has had, which is kept to be searched if its member fails.
     read: usize,
+    fed: u64,
     scanner: Scanner,
 }
 
@@ -73,6 +74,7 @@ impl Salvager {
         is_last: bool,
         mut visit: impl FnMut(Finding<'_>) -> Result<(), E>,
     ) -> Result<(), E> {
+        self.fed += bytes.len() as u64;
         let held = take(&mut self.input);
         self.input = if held.is_empty() { bytes } else { [held, bytes].concat().into() };
         if self.compression.is_none() && (is_last || self.input.len() >= Compression::HEAD_LEN) {
@@ -101,25 +103,27 @@ impl Salvager {
     ) -> Result<(), E> {
         while !self.is_broken || self.inflater.is_some() || self.find_member(how) {
             let inflater = self.inflater.get_or_insert_with(|| Inflater::new(how));
-            let mut unread = self.input.slice(self.read..);
+            // Stopping where a member may start tells the records before it from those after.
+            let after_first = self.input.get(self.read + 1..).unwrap_or_default();
+            let end = memchr::memmem::find(after_first, GZIP_MAGIC)
+                .map_or(self.input.len(), |start| self.read + 1 + start);
+            let mut unread = self.input.slice(self.read..end);
             let is_drained = unread.is_empty() && !inflater.has_more();
             let (block, fault) = match is_drained {
                 true => (Bytes::new(), is_last.then(|| inflater.end()).flatten()),
                 false => inflater.inflate(&mut unread),
             };
             self.read = inflater.member_read().min(OVERRUN as u64) as usize;
-            self.input.advance(self.input.len() - unread.len() - self.read);
+            self.input.advance(end - unread.len() - self.read);
+            self.scanner.echoes.read = self.input_offset() + self.read as u64;
             self.is_broken &= block.is_empty();
             self.scanner.scan(&block, false, visit)?;
             if let Some(fault) = fault {
-                let taken = self.input.get(1..self.read).unwrap_or_default();
-                let has_overrun = memchr::memmem::find(taken, GZIP_MAGIC).is_some();
                 self.input.advance(self.input.len().min(1));
                 (self.inflater, self.read) = (None, 0);
                 if !std::mem::replace(&mut self.is_broken, true) {
                     self.scanner.end_with(Some(fault), visit)?;
                 }
-                self.scanner.echoes.note_failure(has_overrun);
             } else if is_drained {
                 break;
             }
@@ -132,7 +136,14 @@ impl Salvager {
         let found = memchr::memmem::find(&self.input, GZIP_MAGIC);
         let found = found.filter(|_| compression == Compression::Gzip);
         self.input.advance(found.unwrap_or(self.input.len().saturating_sub(GZIP_MAGIC.len() - 1)));
+        if found.is_some() {
+            self.scanner.echoes.note_member(self.input_offset() + GZIP_MAGIC.len() as u64);
+        }
         found.is_some()
+    }
+
+    fn input_offset(&self) -> u64 {
+        self.fed - self.input.len() as u64
     }
 }
 
