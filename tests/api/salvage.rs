@@ -55,6 +55,16 @@ fn check(damaged: &[u8], records: &[Vec<u8>], level: u32) {
 }
 
 #[test]
+fn the_member_after_a_cut_one_is_found() {
+    for (level, piece_len) in [(0, 7), (0, usize::MAX), (6, 7), (6, usize::MAX)] {
+        let cut = member(&texts("cut"), level);
+        let file = [&cut[..cut.len() / 2], &member(&texts("whole"), 6)].concat();
+        let found = salvaged(&file, piece_len).iter().filter(|it| it.starts_with(b"w")).count();
+        assert_eq!(found, 50, "level {level}, pieces of {piece_len}");
+    }
+}
+
+#[test]
 fn a_cut_job_that_was_run_again_gives_its_records_once_more() {
     // Stray bytes can inflate to a copy of a shorter record.
     let records = Vec::from_iter(texts("record").iter().take(8).map(|text| text.repeat(40)));
