@@ -32,7 +32,7 @@ def _work(errands: _native.Errands) -> None:
     for errand in errands:
         _busy.add(threading.get_ident())
         try:
-            errands.job().run(errand, state)
+            errands.job().run_in_turn(errand, state)
             errand.finish()
         except BaseException as failure:
             errand.abort(failure)

@@ -58,7 +58,7 @@ mod _native {
             shuffle_once, skip, take, unique, with_pool, zip,
         },
         plan::storing::{cache, load, save},
-        sharing::other_holders,
+        sharing::may_be_shared,
         stream::{Checkpoint, Stream},
         strings::Strings,
         tfds::{Tfds, decode_tfds_images, parse_tfds, steps, tfds_records, write_tfds_sample},

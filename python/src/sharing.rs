@@ -14,13 +14,12 @@ use pyo3::types::{PyByteArray, PyBytes, PyDict, PyFloat, PyInt, PyList, PyString
 use crate::array::{Memory, reference_count};
 use crate::structure::MAX_DEPTH;
 
-/// Who else holds a part of these results that can change: `"others"`, `"unknown"`, or nobody.
+/// Whether anything else may hold a part of these results that can change.
 #[pyfunction]
-pub(crate) fn other_holders(results: &Bound<'_, PyList>) -> PyResult<Option<&'static str>> {
+pub(crate) fn may_be_shared(results: &Bound<'_, PyList>) -> PyResult<bool> {
     let mut census = Census::default();
     census.visit_all(results, MAX_DEPTH)?;
-    let has_others = census.unexplained.values().any(|&references| references > 0);
-    Ok(has_others.then_some("others").or(census.is_partial.then_some("unknown")))
+    Ok(census.is_partial || census.unexplained.values().any(|&references| references > 0))
 }
 
 #[derive(Default)]

@@ -255,14 +255,52 @@ def test_a_buffer_may_be_reused_in_chunks_and_in_processes(pool):
     assert plain(numbers.map(refill_each, chunked=True)) == expected
 
 
-def test_a_slow_function_that_reuses_its_buffer_gets_one_thread_at_a_time():
-    def slow(n):
-        refill(n)
-        time.sleep(0.002)
-        return BUFFER
+def refill_slowly(n):
+    refill(n)
+    time.sleep(0.001)
+    return BUFFER
 
-    batch = fr.Dataset.range(60).map(slow).batch(60).with_pool(4).get_single_element()
-    assert batch[:, 0].tolist() == list(range(60))
+
+def read_back(n):
+    return int(refill_slowly(n)[0])
+
+
+NUMBERS = fr.Dataset.range(40)
+SLOW_STAGES = {
+    "its buffer": NUMBERS.map(lambda n: refill_slowly(n)[:1].reshape(())),
+    "foreign memory": NUMBERS.map(lambda n: np.asarray(memoryview(refill_slowly(n)))[1, ...]),
+    "its buffer, later": NUMBERS.map(lambda n: refill_slowly(n)[0, ...] if n > 9 else read_back(n)),
+    "scratch": NUMBERS.map(read_back),
+    "chunked": NUMBERS.map(lambda ns: map(read_back, ns), chunked=True),
+    "filter": NUMBERS.filter(lambda n: read_back(n) == n),
+    "take_while": NUMBERS.take_while(lambda n: read_back(n) == n),
+    "flat_map": NUMBERS.flat_map(lambda n: fr.Dataset.from_tensors(read_back(n))),
+    "scan": NUMBERS.scan(0, lambda state, n: (state, read_back(n))),
+    "generator": fr.Dataset.from_generator(lambda: map(read_back, range(40))),
+}
+
+
+@pytest.mark.parametrize("name", SLOW_STAGES)
+def test_a_stage_makes_one_call_at_a_time_even_in_two_passes(name):
+    numbers = SLOW_STAGES[name]
+    assert plain(numbers.with_pool(4)) == list(range(40))
+    pairs = fr.Dataset.zip(numbers, numbers.skip(3)).with_pool(4)
+    assert [(int(a), int(b)) for a, b in pairs] == [(n, n + 3) for n in range(37)]
+
+
+@pytest.mark.parametrize("calls", [2, fr.data.AUTOTUNE])
+def test_slow_calls_overlap_on_request(calls):
+    inside, crowds = set(), []
+
+    def slow(n):
+        inside.add(n)
+        time.sleep(0.002)
+        crowds.append(len(inside))
+        inside.remove(n)
+        return n
+
+    assert list(fr.Dataset.range(100).map(slow, calls).with_pool(2)) == list(range(100))
+    assert max(crowds) == 2
 
 
 def test_what_a_function_lets_go_of_is_not_copied():

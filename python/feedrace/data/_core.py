@@ -7,7 +7,7 @@ from .. import _native
 from ..errors import InvalidArgumentError
 
 AUTOTUNE = -1
-"""Leaves a count to feedrace, as `None` does."""
+"""Leaves a count to feedrace."""
 INFINITE_CARDINALITY = -1
 UNKNOWN_CARDINALITY = -2
 

@@ -31,9 +31,9 @@ class Functions(Recorded):
     ) -> Self:
         """Applies a function to every element, and always keeps their order.
 
-        `num_parallel_calls` is a number of threads. By default there is one, or one for each core
-        while calls take over 0.2 ms. A function may reuse the arrays that it returns: they are
-        then copied, and by default it gets one thread at a time.
+        By default one call runs at a time, and the function may reuse the arrays that it returns.
+        `num_parallel_calls` is a number of threads, for a function that is safe on several.
+        `AUTOTUNE` is one for each core while calls take over 0.2 ms.
 
         If `chunked`, the function takes a list of elements, of any length, and returns a result
         for each. With an `executor`, such as a process pool, it runs there. With a `seed`, it also
@@ -44,7 +44,7 @@ class Functions(Recorded):
         >>> list(fr.Dataset.range(3).map(lambda ns: (2 * np.array(ns)).tolist(), chunked=True))
         [0, 2, 4]
         """
-        how = optional(num_parallel_calls), chunked, executor
+        how = num_parallel_calls, chunked, executor
         if seed is None:
             return self._then(_native.map, Map(map_func, *how))
         seeded = Seeded(map_func)
@@ -64,8 +64,7 @@ class Functions(Recorded):
         >>> fr.Dataset.range(5).filter(lambda n: n % 2).batch(9).get_single_element()
         array([1, 3])
         """
-        job = Test(predicate, optional(num_parallel_calls), chunked, executor)
-        return self._then(_native.filter, job)
+        return self._then(_native.filter, Test(predicate, num_parallel_calls, chunked, executor))
 
     def rejection_resample(
         self,
@@ -109,13 +108,14 @@ class Functions(Recorded):
         """Makes a dataset of each element, and takes blocks from `cycle_length` of them in turn.
 
         The default is 8 on any machine. They are always read in parallel, and in tf.data's order.
+        `num_parallel_calls` is for `map_func`, as in `map`.
 
         >>> mixed = fr.Dataset.range(1, 4).interleave(lambda n: fr.Dataset.range(n, 4), 2)
         >>> mixed.batch(9).get_single_element()
         array([1, 2, 2, 3, 3, 3])
         """
         turns = optional(cycle_length), 1 if block_length is None else block_length
-        return self._then(_native.interleave, Open(map_func), *turns)
+        return self._then(_native.interleave, Open(map_func, num_parallel_calls), *turns)
 
     def flat_map(self, map_func: Callable[..., Recorded]) -> Self:
         """Makes a dataset of each element, and reads them one after another.

@@ -4,9 +4,11 @@ from __future__ import annotations
 
 import copy
 import os
+import threading
 import traceback
 import weakref
 from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -16,8 +18,8 @@ from .. import _native
 from ..dtypes import TensorSpec
 from ..errors import InvalidArgumentError
 from ..tensors import ByteStrings
-from ._core import Recorded
-from ._results import Results, copied, detached
+from ._core import Recorded, optional
+from ._results import copied, detached, taken
 
 if TYPE_CHECKING:
     from concurrent.futures import Executor
@@ -51,23 +53,21 @@ def _converted(value: Any, spec: Any) -> Any:
     return cast if cast.dtype.kind == "f" or np.array_equal(cast, array) else value
 
 
-def _outcome(function: Callable[..., Any], results: Results, element: Any) -> Outcome:
+def _outcome(function: Callable[..., Any], element: Any) -> Outcome:
     try:
-        return results.take([function(*spread(element))]), None
+        return taken([function(*spread(element))]), None
     except Exception as error:
         return None, error
 
 
-def _outcomes(
-    function: Callable[..., Any], results: Results, is_chunked: bool, elements: list[Any]
-) -> list[Outcome]:
+def _outcomes(function: Callable[..., Any], is_chunked: bool, elements: list[Any]) -> list[Outcome]:
     if not is_chunked:
-        return [_outcome(function, results, element) for element in elements]
+        return [_outcome(function, element) for element in elements]
     try:
         # It may change elements before it fails, and they are then needed again.
-        returned = results.take([function(copied(elements))])
+        returned = taken([function(copied(elements))])
         if isinstance(returned, Iterator):
-            outcomes: list[Outcome] = [(results.take(one), None) for one in map(_alone, returned)]
+            outcomes: list[Outcome] = [(taken(one), None) for one in map(_alone, returned)]
         else:
             outcomes = [(result, None) for result in returned]
     except Exception as error:
@@ -81,7 +81,7 @@ def _outcomes(
         return outcomes
     # Where a chunk ends must affect no result, so an error costs only its own element.
     halves = elements[: len(elements) // 2], elements[len(elements) // 2 :]
-    return [outcome for half in halves for outcome in _outcomes(function, results, True, half)]
+    return [outcome for half in halves for outcome in _outcomes(function, True, half)]
 
 
 def _alone(result: Any) -> list[Any]:
@@ -96,8 +96,33 @@ def _remote_outcomes(*work: Any) -> list[Outcome]:
     return outcomes
 
 
+class Turns:
+    """Lets one thread in at a time."""
+
+    def __init__(self) -> None:
+        # By process, since a fork may find a lock held.
+        self._locks: dict[int, threading.Lock] = {}
+
+    def lock(self) -> threading.Lock:
+        return self._locks.setdefault(os.getpid(), threading.Lock())
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Turns, ()
+
+
+@dataclass
 class Job:
     """A stage's function. Its plan holds it weakly, and its dataset strongly."""
+
+    turns: Turns = field(default_factory=Turns, init=False)
+
+    def is_serial(self) -> bool:
+        return True
+
+    def run_in_turn(self, errand: _native.Errand, state: dict[str, Any]) -> None:
+        # One worker a pass is not enough: passes overlap, and a dropped one may still be in a call.
+        with self.turns.lock() if self.is_serial() else nullcontext():
+            self.run(errand, state)
 
     def run(self, errand: _native.Errand, state: dict[str, Any]) -> None:
         """Answers each element. `state` lasts as long as the worker, which is one pass."""
@@ -110,11 +135,10 @@ class Job:
 @dataclass
 class Map(Job):
     function: Callable[..., Any]
-    workers: int | None = None
+    calls: int | None = None
     is_chunked: bool = False
     executor: Executor | None = None
     process: int = field(default_factory=os.getpid)
-    results: Results = field(default_factory=Results)
     is_test: ClassVar[bool] = False
 
     def __post_init__(self) -> None:
@@ -122,30 +146,27 @@ class Map(Job):
             raise TypeError(f"expected a function, found {type(self.function).__name__}")
 
     def _argument(self) -> _native.Function:
-        workers, seconds = self.workers, _THREAD_SECONDS
+        workers, seconds = 1 if self.calls is None else optional(self.calls), _THREAD_SECONDS
         if self.executor is not None:
             # One more than can work hides the time that an errand is on its way.
-            workers, seconds = workers or _native.default_threads() + 1, _PROCESS_SECONDS
+            workers = optional(self.calls) or _native.default_threads() + 1
+            seconds = _PROCESS_SECONDS
         return _native.Function(weakref.ref(self), workers, seconds, self.is_test)
+
+    def is_serial(self) -> bool:
+        return self.calls in (None, 1) and self.executor is None
 
     def answerer(self, errand: _native.Errand) -> Callable[[Any], None]:
         return errand.give
 
     def run(self, errand: _native.Errand, state: dict[str, Any]) -> None:
-        if self.workers is None and self.executor is None:
-            with self.results.turn():
-                self._answer_all(errand)
-        else:
-            self._answer_all(errand)
-
-    def _answer_all(self, errand: _native.Errand) -> None:
-        function, take, answer = self.function, self.results.take, self.answerer(errand)
+        function, answer = self.function, self.answerer(errand)
         if self.executor is None and not self.is_chunked:
             for element in errand:
                 try:
                     made = [function(*element) if type(element) is tuple else function(element)]
                     del element  # or what the result has of it would count as kept
-                    answer(take(made))
+                    answer(taken(made))
                 except Exception as error:
                     errand.fail(error)
         elif elements := list(errand):
@@ -156,7 +177,7 @@ class Map(Job):
                     errand.fail(error)
 
     def _all_outcomes(self, elements: list[Any]) -> list[Outcome]:
-        work = self.function, self.results, self.is_chunked, elements
+        work = self.function, self.is_chunked, elements
         if self.executor is None:
             return _outcomes(*work)
         if self.process != os.getpid():

@@ -2,10 +2,7 @@
 
 import copy
 import dataclasses
-import os
-import threading
 from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext
 from typing import Any
 
 import numpy as np
@@ -50,27 +47,6 @@ def _detached_other(value: Any) -> Any:
     return value
 
 
-class Results:
-    """Takes over the results of one function, and notices whether it keeps any."""
-
-    def __init__(self) -> None:
-        self._keeps_results = False
-        # By process, since a fork may find a lock held.
-        self._locks: dict[int, threading.Lock] = {}
-
-    def take(self, holder: list[Any]) -> Any:
-        """The one result in a list, copied unless only the list holds it."""
-        holders = _native.other_holders(holder)
-        if holders is None:
-            return holder.pop()
-        self._keeps_results |= holders == "others"
-        return detached(holder.pop())
-
-    def turn(self) -> AbstractContextManager[Any]:
-        """Keeps other threads out of a function that may fill the same buffer for each."""
-        if not self._keeps_results:
-            return nullcontext()
-        return self._locks.setdefault(os.getpid(), threading.Lock())
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return Results, ()
+def taken(holder: list[Any]) -> Any:
+    """The one result in a list, copied unless only the list holds it."""
+    return detached(holder.pop()) if _native.may_be_shared(holder) else holder.pop()

@@ -2,6 +2,7 @@
 
 import json
 import pickle
+import time
 from pathlib import Path
 
 import numpy as np
@@ -185,5 +186,11 @@ def test_an_indexed_dataset_serves_a_sampler(start):
 
 def test_a_map_may_reuse_a_tensor():
     buffer = torch.zeros(2)
-    results = list(fr.Dataset.range(50).map(lambda n: buffer.fill_(n)[1:]))
+
+    def refill_slowly(n):
+        buffer.fill_(n)
+        time.sleep(0.001)
+        return buffer[1:]
+
+    results = list(fr.Dataset.range(50).map(refill_slowly).with_pool(4))
     assert torch.cat(results).tolist() == list(range(50))
