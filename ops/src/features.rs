@@ -1,11 +1,13 @@
 //! Named tensors: what parsing makes of a record or a batch.
 
+use std::iter;
 use std::sync::Arc;
 
 use smol_str::SmolStr;
 
 use crate::error::within;
-use crate::{Dense, Element, Error, Ragged, Result, Sparse, Tensor, ensure, error};
+use crate::shape::copied;
+use crate::{Dense, Element, Error, Ragged, Result, Sparse, Tensor, Typed, ensure, error};
 
 /// How batching joins the dense tensors of one feature.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -141,6 +143,29 @@ impl Features {
     pub fn push_last(&mut self, name: SmolStr, tensor: Tensor, stacking: Stacking) {
         debug_assert!(self.entries.last().is_none_or(|last| last.name < name));
         self.entries.push(Entry { name, value: Value::Tensor(tensor), stacking });
+    }
+
+    /// As [`push_last`](Self::push_last), for a dense tensor that the caller must fill.
+    ///
+    /// It is made in its place, since moving a small tensor takes longer than filling it.
+    #[doc(hidden)]
+    #[inline(always)]
+    pub fn push_unfilled<T: Element>(&mut self, name: &SmolStr, shape: &[usize]) -> &mut T::Values {
+        debug_assert!(self.entries.last().is_none_or(|last| last.name < *name));
+        self.entries.extend(iter::once_with(
+            #[inline(always)]
+            || {
+                let (name, shape) = (name.clone(), copied(shape));
+                let value = Dense::<T> { shape, values: T::Values::default() }.into();
+                Entry { name, value, stacking: Stacking::Equal }
+            },
+        ));
+        if let Some(Entry { value: Value::Tensor(tensor), .. }) = self.entries.last_mut()
+            && let Some(Typed::Dense(dense)) = T::downcast_mut(tensor)
+        {
+            return &mut dense.values;
+        }
+        unreachable!("a dense tensor has just been pushed")
     }
 
     /// The number of names at this level.
@@ -304,6 +329,21 @@ impl Features {
             entries.push(Entry { name: entry.name.clone(), value, stacking });
         }
         Ok(Self { entries })
+    }
+
+    /// The entries that pass a test, in no more memory than they need.
+    pub(crate) fn keeping(self, test: impl Fn(&Value, &Stacking) -> bool) -> Self {
+        let is_kept = |entry: &Entry| test(&entry.value, &entry.stacking);
+        let mut kept = Self::with_capacity(self.entries.iter().filter(|e| is_kept(e)).count());
+        kept.entries.extend(self.entries.into_iter().filter(is_kept));
+        kept
+    }
+
+    /// These and others, with which they share no name.
+    pub(crate) fn beside(mut self, mut others: Self) -> Self {
+        self.entries.append(&mut others.entries);
+        self.entries.sort_by(|a, b| a.name.cmp(&b.name));
+        self
     }
 
     pub(crate) fn entries(&self) -> impl Iterator<Item = (&str, &Value, &Stacking)> {

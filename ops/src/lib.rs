@@ -44,6 +44,8 @@ pub use ndarray;
 
 pub use array::TensorArray;
 pub use batching::{Episode, Fill, Overlong, Packing, Padding, Segment, Sliceable, Steps};
+#[doc(hidden)]
+pub use batching::{Piled, Piler};
 pub use buffer::Buffer;
 pub use byte_strings::ByteStrings;
 #[doc(hidden)]

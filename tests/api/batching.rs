@@ -3,6 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
+use feedrace::Stacking;
 use feedrace::prelude::*;
 use proptest::collection::vec;
 use proptest::prelude::*;
@@ -236,5 +237,51 @@ proptest! {
             pairs.sort();
         }
         prop_assert_eq!(found, pairs);
+    }
+}
+
+/// Features with every kind of entry. An `oddity` from 1 to 7 changes one of them.
+fn assorted(n: i64, oddity: u8) -> Features {
+    let uneven = || Dense::from_iter(0..n % 4);
+    let mut features = Features::new()
+        .with("a", Dense::scalar(n))
+        .with("empty", Dense::<f32>::vector([]))
+        .with("group", Features::new().with("inner", Dense::scalar(n)))
+        .with("large", Dense::from_iter(n..n + 100))
+        .with("pair", Dense::from_iter([n as f32, 0.5]))
+        .with("text", Dense::scalar(Bytes::from(vec![n as u8; n as usize % 3 * 5000])));
+    features.insert("padded", uneven(), Stacking::Padded(Arc::new(Dense::scalar(-1_i64).into())));
+    features.insert("ragged", uneven(), Stacking::Ragged);
+    match oddity {
+        1 => features.insert("pair", Dense::from_iter([0.5_f32]), Stacking::Equal),
+        2 => features.insert("pair", Dense::from_iter([n, n]), Stacking::Equal),
+        3 => features.insert("pair", Dense::from_iter([0.5_f32, 1.5]), Stacking::Ragged),
+        4 => features.insert("z", Dense::scalar(n), Stacking::Equal),
+        5 => features.insert("large", Dense::scalar(n), Stacking::Equal),
+        6 => _ = features.remove("text"),
+        7 => _ = features.remove("a"),
+        _ => {}
+    }
+    features
+}
+
+#[test]
+fn batches_of_features_resume_everywhere() {
+    let elements = || sequences(90).enumerate(0).map(|(n, _)| assorted(n as i64, (n / 70) as u8));
+    assert_resumes_everywhere(|| elements().batch(16));
+}
+
+proptest! {
+    #![proptest_config(seeded(60))]
+
+    #[test]
+    fn a_batch_of_features_is_what_stacking_its_elements_gives(
+        runs in vec((0..16_u8, prop_oneof![Just(1), Just(32), 1..100_usize]), 1..8),
+        size in prop_oneof![Just(16), 1..70_usize],
+    ) {
+        let oddities = runs.iter().flat_map(|&(oddity, len)| std::iter::repeat_n(oddity, len));
+        let elements: Dataset<_> = (0..).zip(oddities).map(|(n, odd)| assorted(n, odd)).collect();
+        let stacked = elements.clone().batch_vec(size).try_map(Features::batch);
+        prop_assert_eq!(outcomes(elements.batch(size).iter()), outcomes(stacked.iter()));
     }
 }

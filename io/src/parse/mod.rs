@@ -63,6 +63,11 @@ impl Parser {
     /// Parses one record into tensors with no batch dimension.
     pub fn parse(&mut self, record: &Bytes) -> Result<Features> {
         let records = std::slice::from_ref(record);
+        if self.feature_lists.is_none()
+            && let Ok(features) = self.context.alone(record)
+        {
+            return Ok(features);
+        }
         self.run(records, false).map_err(|error| self.damage(records).unwrap_or(error))
     }
 
@@ -224,6 +229,18 @@ impl Part {
         for output in &mut self.outputs {
             let (tensor, stacking) = output.column.finish(batch).map_err(|e| output.blame(e))?;
             features.push_last(output.name.clone(), tensor, stacking);
+        }
+        Ok(features)
+    }
+
+    /// A faster way for one record. Of several faults, it may not find the one that a batch does.
+    fn alone(&mut self, record: &Bytes) -> Result<Features> {
+        check_size(record)?;
+        let records = std::slice::from_ref(record);
+        let tile = Tile::scan(records, &[], self.field, &self.keys, &mut self.spans)?;
+        let mut features = Features::with_capacity(self.outputs.len() + 1);
+        for Output { name, column } in &mut self.outputs {
+            column.alone(&tile, name, &mut features)?;
         }
         Ok(features)
     }

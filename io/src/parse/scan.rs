@@ -74,6 +74,11 @@ impl<'a> Tile<'a> {
         self.records.len()
     }
 
+    #[inline]
+    pub(super) fn bytes(&self) -> usize {
+        self.records.iter().map(Bytes::len).sum()
+    }
+
     #[inline(always)]
     pub(super) fn cell(&self, row: usize, slot: usize) -> Stored<'a> {
         Stored::new(&self.records[row], self.spans[row * self.width + slot])

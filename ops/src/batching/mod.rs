@@ -2,6 +2,7 @@
 
 mod packing;
 mod padding;
+mod piling;
 mod slices;
 mod step_window;
 mod steps;
@@ -9,6 +10,7 @@ mod varying;
 
 pub use packing::{Overlong, Packing, Segment};
 pub use padding::Padding;
+pub use piling::{Piled, Piler};
 pub use slices::Sliceable;
 pub use step_window::Fill;
 pub use steps::{Episode, Steps};

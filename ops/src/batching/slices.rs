@@ -179,7 +179,7 @@ macro_rules! with_layout {
     };
 }
 
-fn join_features(parts: &[&Features]) -> Result<Features> {
+pub(super) fn join_features(parts: &[&Features]) -> Result<Features> {
     Features::join_columns(parts, |_, _, column| match column {
         Column::Tensors(tensors) => join_tensors(&tensors).map(Value::from),
         Column::Groups(groups) => join_features(&groups).map(Value::from),

@@ -2,7 +2,7 @@
 
 use std::any::Any;
 
-use feedrace_ops::{Bytes, Dense, Features, Ragged, Sparse, Tensor, Values, bf16, f16};
+use feedrace_ops::{Bytes, Dense, Features, Piled, Ragged, Sparse, Tensor, Values, bf16, f16};
 
 /// The bytes that an element holds. All but one of the tests fall away when this is compiled.
 #[inline]
@@ -28,8 +28,16 @@ pub(crate) fn weigh<T: 'static>(element: &T) -> Option<usize> {
         String => String::len,
         Vec<Bytes> => |records| records.iter().map(Bytes::len).sum(),
         Tensor => Tensor::byte_size,
-        Features => |features| features.byte_size() + features.len() * size_of::<Tensor>()
+        Features => weigh_features,
+        Piled => |piled| {
+            let (rest, row_bytes) = piled.parts();
+            weigh_features(rest) + row_bytes
+        }
     );
     known_tensors!(bool, i8, i16, i32, i64, u8, u16, u32, u64, f16, bf16, f32, f64, Bytes);
     None
+}
+
+fn weigh_features(features: &Features) -> usize {
+    features.byte_size() + features.len() * size_of::<Tensor>()
 }

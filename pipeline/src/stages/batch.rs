@@ -98,7 +98,7 @@ impl<T: Send + 'static> Dataset<T> {
                 let stage = Stage { name, ..Stage::labelled(batching.label("batch")) };
                 batching.describe(self.followed_by(stage, |_| fused.into()))
             }
-            None => self.batch_vec(batching).finished_by(T::batch),
+            None => T::batches(self, batching),
         };
         batches.giving(element)
     }

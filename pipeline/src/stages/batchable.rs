@@ -1,6 +1,11 @@
 //! What `batch` makes of each type of element.
 
-use feedrace_ops::{Dense, Element, Features, Ragged, Result, Sparse, Stacking, Tensor};
+use feedrace_ops::{Dense, Element, Features, Piled, Ragged, Result, Sparse, Stacking, Tensor};
+
+use crate::{Batching, Dataset};
+
+/// Smaller batches are stacked while their elements are still in cache anyway.
+const SMALLEST_PILED_BATCH: usize = 16;
 
 /// An element that [`batch`](crate::Dataset::batch) can join with others.
 ///
@@ -35,6 +40,12 @@ pub trait Batchable: Sized + Send + 'static {
 
     /// Joins one or more elements.
     fn batch(elements: Vec<Self>) -> Result<Self::Batch>;
+
+    /// The stages of `batch`, for a type that has a faster way to the same batches.
+    #[doc(hidden)]
+    fn batches(elements: Dataset<Self>, batching: Batching) -> Dataset<Self::Batch> {
+        elements.batch_vec(batching).finished_by(Self::batch)
+    }
 }
 
 macro_rules! batch_as {
@@ -80,7 +91,21 @@ batch_by_stacking! {
     [T: Element] Ragged<T>;
     [T: Element] Sparse<T>;
     [] Tensor, &Stacking::Equal;
-    [] Features;
+}
+
+impl Batchable for Features {
+    type Batch = Self;
+
+    fn batch(elements: Vec<Self>) -> Result<Self> {
+        Self::stack(&elements.iter().collect::<Vec<_>>())
+    }
+
+    fn batches(elements: Dataset<Self>, batching: Batching) -> Dataset<Self> {
+        match batching.size {
+            ..SMALLEST_PILED_BATCH => elements.batch_vec(batching).finished_by(Self::batch),
+            _ => elements.piled().batch_vec(batching).finished_by(Piled::stack),
+        }
+    }
 }
 
 macro_rules! batch_tuples {

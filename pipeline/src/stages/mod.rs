@@ -27,6 +27,7 @@ mod padded_batch;
 mod parse;
 mod parse_batches;
 mod parse_tfds;
+mod pile;
 mod prefetch;
 mod ragged_batch;
 mod rebatch;

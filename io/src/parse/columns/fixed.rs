@@ -3,8 +3,10 @@
 use std::mem::take;
 
 use feedrace_ops::{
-    DType, Dense, Error, Result, Stacking, Tensor, Values, check_repeats, element_count, error,
+    DType, Dense, Error, Features, Result, Stacking, Tensor, Values, check_repeats, element_count,
+    error,
 };
+use smol_str::SmolStr;
 
 use super::{Batch, Column, Growing, Key, Storable, Stored, Tile, missing};
 
@@ -20,6 +22,27 @@ impl<T: Storable> Fixed<T> {
     pub(super) fn new(key: Key, shape: &[usize], default: Option<Dense<T>>) -> Self {
         let count = shape.iter().product();
         Self { key, shape: shape.into(), count, default, values: Growing::default() }
+    }
+
+    /// How many values to make room for.
+    #[inline]
+    fn room(&self, batch: Batch) -> Result<usize> {
+        // Values take a byte each, so a spec alone cannot cause a large allocation.
+        match self.default {
+            Some(_) => element_count(&[batch.rows, self.count]),
+            None => Ok(batch.rows.saturating_mul(self.count).min(batch.bytes)),
+        }
+    }
+
+    #[inline(always)]
+    fn append_scalar(&self, stored: Stored<'_>, values: &mut T::Values) -> Result<()> {
+        if !T::append_scalar(stored, values) {
+            match &self.default {
+                Some(default) if stored.is_absent() => values.push_item(&default[0]),
+                _ => self.append_any(stored, values)?,
+            }
+        }
+        Ok(())
     }
 
     #[inline(never)]
@@ -50,12 +73,7 @@ pub(super) fn wrong_length(shape: &[usize], found: usize) -> Error {
 
 impl<T: Storable> Column for Fixed<T> {
     fn begin(&mut self, batch: Batch) -> Result<()> {
-        // Values take a byte each, so a spec alone cannot cause a large allocation.
-        let count = match self.default {
-            Some(_) => element_count(&[batch.rows, self.count])?,
-            None => batch.rows.saturating_mul(self.count).min(batch.bytes),
-        };
-        self.values.begin_with(count, batch);
+        self.values.begin_with(self.room(batch)?, batch);
         Ok(())
     }
 
@@ -63,12 +81,7 @@ impl<T: Storable> Column for Fixed<T> {
         let mut values = take(&mut self.values.values);
         if self.count == 1 {
             for stored in tile.column(self.key.slot) {
-                if !T::append_scalar(stored, &mut values) {
-                    match &self.default {
-                        Some(default) if stored.is_absent() => values.push_item(&default[0]),
-                        _ => self.append_any(stored, &mut values)?,
-                    }
-                }
+                self.append_scalar(stored, &mut values)?;
             }
         } else {
             tile.column(self.key.slot)
@@ -81,5 +94,17 @@ impl<T: Storable> Column for Fixed<T> {
     fn finish(&mut self, batch: Batch) -> Result<(Tensor, Stacking)> {
         let tensor = Dense::<T>::new(batch.shape(&self.shape), self.values.finish(batch))?;
         Ok((tensor.into(), Stacking::Equal))
+    }
+
+    fn alone(&mut self, tile: &Tile<'_>, name: &SmolStr, features: &mut Features) -> Result<()> {
+        let (values, stored) =
+            (features.push_unfilled::<T>(name, &self.shape), tile.cell(0, self.key.slot));
+        if self.count == 1 {
+            *values = T::Values::with_capacity(1);
+            self.append_scalar(stored, values)
+        } else {
+            *values = T::Values::with_capacity(self.room(Batch::alone(tile))?);
+            self.append_any(stored, values)
+        }
     }
 }

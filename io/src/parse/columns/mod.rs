@@ -9,8 +9,11 @@ mod sparse;
 use std::mem::take;
 
 use bytes::Bytes;
-use feedrace_ops::{Buffer, DType, Dense, Element, Error, Result, Stacking, Tensor, Values, error};
+use feedrace_ops::{
+    Buffer, DType, Dense, Element, Error, Features, Result, Stacking, Tensor, Values, error,
+};
 use smallvec::SmallVec;
+use smol_str::SmolStr;
 
 use super::scan::Tile;
 use super::stored::Stored;
@@ -27,6 +30,11 @@ pub(super) struct Batch {
 }
 
 impl Batch {
+    #[inline]
+    fn alone(tile: &Tile<'_>) -> Self {
+        Self { rows: 1, bytes: tile.bytes(), batched: false }
+    }
+
     /// The shape of a tensor in which each record has the shape `inner`.
     #[inline]
     fn shape(self, inner: &[usize]) -> SmallVec<[usize; 4]> {
@@ -53,6 +61,16 @@ pub(super) trait Column: Send {
 
     /// The tensor, and how it stacks into what a batch of records would have given.
     fn finish(&mut self, batch: Batch) -> Result<(Tensor, Stacking)>;
+
+    /// All three steps for a tile of one record, whose tensor comes last in `features`.
+    fn alone(&mut self, tile: &Tile<'_>, name: &SmolStr, features: &mut Features) -> Result<()> {
+        let batch = Batch::alone(tile);
+        self.begin(batch)?;
+        self.append(tile)?;
+        let (tensor, stacking) = self.finish(batch)?;
+        features.push_last(name.clone(), tensor, stacking);
+        Ok(())
+    }
 }
 
 pub(super) fn compile(
