@@ -240,7 +240,7 @@ proptest! {
     }
 }
 
-/// Features with every kind of entry. An `oddity` from 1 to 7 changes one of them.
+/// Features with every kind of entry. An `oddity` from 1 to 8 changes one of them.
 fn assorted(n: i64, oddity: u8) -> Features {
     let uneven = || Dense::from_iter(0..n % 4);
     let mut features = Features::new()
@@ -260,6 +260,7 @@ fn assorted(n: i64, oddity: u8) -> Features {
         5 => features.insert("large", Dense::scalar(n), Stacking::Equal),
         6 => _ = features.remove("text"),
         7 => _ = features.remove("a"),
+        8 => features.insert("text", Dense::scalar(Bytes::from(vec![1; 70_000])), Stacking::Equal),
         _ => {}
     }
     features
@@ -267,7 +268,7 @@ fn assorted(n: i64, oddity: u8) -> Features {
 
 #[test]
 fn batches_of_features_resume_everywhere() {
-    let elements = || sequences(90).enumerate(0).map(|(n, _)| assorted(n as i64, (n / 70) as u8));
+    let elements = || sequences(90).enumerate(0).map(|(n, _)| assorted(n, (n / 70) as u8));
     assert_resumes_everywhere(|| elements().batch(16));
 }
 

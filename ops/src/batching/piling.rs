@@ -15,6 +15,8 @@ use crate::{
 
 /// Beyond this many elements, copying a tensor twice costs more than it saves.
 const MOST_ELEMENTS: usize = 64;
+/// That many parsed strings never take more, so their lengths do not move a feature in and out.
+const MOST_STRING_BYTES: usize = 64 << 10;
 
 /// Piles consecutive elements, and starts anew at one that does not fit.
 #[derive(Debug, Default)]
@@ -24,7 +26,7 @@ pub struct Piler(Option<OpenPile>);
 struct OpenPile {
     columns: Features,
     rows: usize,
-    row_bytes: usize,
+    last_row_bytes: usize,
     /// Takes the columns when the pile is dropped.
     closed: Arc<OnceLock<Features>>,
 }
@@ -42,8 +44,13 @@ pub struct Piled {
 #[inline(always)]
 fn small<'a>(value: &'a Value, stacking: &Stacking) -> Option<&'a Tensor> {
     let (Value::Tensor(tensor), Stacking::Equal) = (value, stacking) else { return None };
-    with_typed!(tensor, typed => matches!(typed, Typed::Dense(dense) if dense.len() <= MOST_ELEMENTS))
-        .then_some(tensor)
+    with_typed!(tensor, typed => is_small(typed)).then_some(tensor)
+}
+
+#[inline(always)]
+fn is_small<T: Element>(tensor: &Typed<T>) -> bool {
+    let Typed::Dense(Dense { values, .. }) = tensor else { return false };
+    values.len() <= MOST_ELEMENTS && values.copied_bytes() <= MOST_STRING_BYTES
 }
 
 #[inline]
@@ -51,19 +58,18 @@ fn small_tensors(features: &Features) -> impl Iterator<Item = (&str, &Tensor)> {
     features.entries().filter_map(|(name, value, stacking)| Some((name, small(value, stacking)?)))
 }
 
-/// Appends a row, and says so, if it has the column's dtype and shape.
+/// Appends a row and gives its bytes, if it has the column's dtype and shape.
 #[inline]
-fn append<T: Element>(column: &mut Typed<T>, row: &Tensor) -> bool {
-    let (Typed::Dense(column), Some(Typed::Dense(row))) = (column, T::downcast_ref(row)) else {
-        return false;
+fn append<T: Element>(column: &mut Typed<T>, row: &Tensor) -> Option<usize> {
+    let (Typed::Dense(column), Typed::Dense(row)) = (column, T::downcast_ref(row)?) else {
+        return None;
     };
-    let fits = column.shape[1..].iter().eq(row.shape());
-    if fits {
+    column.shape[1..].iter().eq(row.shape()).then(|| {
         column.shape[0] += 1;
         column.values.reserve_elements(row.len());
         column.values.push_range(&row.values, 0..row.len());
-    }
-    fits
+        row.values.byte_size()
+    })
 }
 
 fn no_rows_of<T: Element>(like: &Typed<T>) -> Tensor {
@@ -76,13 +82,12 @@ impl OpenPile {
     fn starting_with(element: &Features) -> Self {
         let count = small_tensors(element).count();
         let count = if 2 * count < element.len() { 0 } else { count };
-        let (mut columns, mut row_bytes) = (Features::with_capacity(count), 0);
+        let mut columns = Features::with_capacity(count);
         for (name, tensor) in small_tensors(element).take(count) {
             let column = with_typed!(tensor, like => no_rows_of(like));
             columns.push_last(name.into(), column, Stacking::Equal);
-            row_bytes += tensor.byte_size();
         }
-        let mut pile = Self { columns, rows: 0, row_bytes, closed: Arc::default() };
+        let mut pile = Self { columns, rows: 0, last_row_bytes: 0, closed: Arc::default() };
         pile.push(element);
         pile
     }
@@ -95,13 +100,15 @@ impl OpenPile {
             return true;
         }
         let mut columns = self.columns.entries_mut();
-        let fits = small_tensors(element).all(|(name, row)| match columns.next() {
-            Some((own, Value::Tensor(column), _)) if own == name => {
+        let sizes = small_tensors(element).map(|(name, row)| match columns.next()? {
+            (own, Value::Tensor(column), _) if own == name => {
                 with_typed!(column, column => append(column, row))
             }
-            _ => false,
+            _ => None,
         });
-        fits && columns.next().is_none()
+        let Some(bytes) = sizes.sum() else { return false };
+        self.last_row_bytes = bytes;
+        columns.next().is_none()
     }
 }
 
@@ -121,12 +128,13 @@ impl Piler {
             all if all == element.len() => Features::new(),
             _ => element.keeping(|value, stacking| small(value, stacking).is_none()),
         };
-        Piled { pile: pile.closed.clone(), row: pile.rows - 1, row_bytes: pile.row_bytes, rest }
+        let (row, row_bytes) = (pile.rows - 1, pile.last_row_bytes);
+        Piled { pile: pile.closed.clone(), row, row_bytes, rest }
     }
 }
 
 impl Piled {
-    /// The tensors that are not in the pile, and roughly the bytes of those that are.
+    /// The tensors that are not in the pile, and the bytes of those that are.
     pub fn parts(&self) -> (&Features, usize) {
         (&self.rest, self.row_bytes)
     }
