@@ -1,7 +1,6 @@
 """The threads that run Python functions. `worker.rs` has the other half."""
 
 import atexit
-import os
 import threading
 import time
 from typing import Any
@@ -9,7 +8,6 @@ from typing import Any
 from . import _native
 
 _EXIT_GRACE_SECONDS = 1.0
-_busy: set[int] = set()
 
 
 def start() -> None:
@@ -30,24 +28,16 @@ def _hire() -> None:
 def _work(errands: _native.Errands) -> None:
     state: dict[str, Any] = {}
     for errand in errands:
-        _busy.add(threading.get_ident())
         try:
             errands.job().run_in_turn(errand, state)
             errand.finish()
         except BaseException as failure:
             errand.abort(failure)
-        finally:
-            _busy.discard(threading.get_ident())
 
 
 @atexit.register
 def _stop() -> None:
     """Lets the calls that are under way end, since native code may not survive being cut short."""
-    _native.close_workers()
     deadline = time.monotonic() + _EXIT_GRACE_SECONDS
-    while _busy and time.monotonic() < deadline:
+    while not _native.close_workers() and time.monotonic() < deadline:
         time.sleep(0.001)
-
-
-if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_busy.clear)

@@ -9,6 +9,7 @@ mod columns;
 mod dtype;
 mod error;
 mod examples;
+mod exit;
 mod gil;
 mod image;
 mod index;

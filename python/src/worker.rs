@@ -5,24 +5,22 @@
 //! no Rust frame lies under a user's function when Python ends a daemon thread at exit.
 
 use std::collections::VecDeque;
-use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::sync::mpsc::{Receiver, Sender, channel};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::time::Duration;
-use std::{iter, process};
+use std::{iter, process, thread};
 
 use feedrace::{Amount, Dataset};
-use feedrace_ops::error;
 use numpy::{PyArrayDescrMethods, PyUntypedArray, PyUntypedArrayMethods};
 use pyo3::exceptions::PyBaseException;
 use pyo3::prelude::*;
 use pyo3::types::{PyBytes, PyDict, PyList, PyTuple};
 
 use crate::error::{Failure, invalid};
+use crate::exit::{self, exiting};
 use crate::item::Item;
 use crate::plan::{Plan, amount};
-
-static IS_EXITING: AtomicBool = AtomicBool::new(false);
 
 /// What a stage does with the result of a call.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -76,6 +74,8 @@ struct Board {
     process: u32,
     sender: Sender<Errands>,
     receiver: Mutex<Receiver<Errands>>,
+    /// How many of its workers may be running Python.
+    awake: AtomicUsize,
     of_child: OnceLock<Box<Self>>,
 }
 
@@ -98,7 +98,8 @@ impl Board {
 pub(crate) fn open_vacancies() -> bool {
     Board::of_this_process().is_none() && {
         let ((sender, receiver), process) = (channel(), process::id());
-        let board = Board { process, sender, receiver: receiver.into(), of_child: OnceLock::new() };
+        let (receiver, awake, of_child) = (receiver.into(), 0.into(), OnceLock::new());
+        let board = Board { process, sender, receiver, awake, of_child };
         Board::last_link().set(Box::new(board)).is_ok()
     }
 }
@@ -107,26 +108,32 @@ pub(crate) fn open_vacancies() -> bool {
 #[pyfunction]
 pub(crate) fn next_vacancy(py: Python<'_>) -> Option<Errands> {
     py.detach(|| {
+        exit::fall_asleep();
         let vacancies = Board::of_this_process()?.receiver.lock().ok()?;
-        vacancies.iter().find_map(|mut vacancy| match IS_EXITING.load(Relaxed) {
-            true => vacancy.next_before_exit().and(None),
-            false => Some(vacancy),
-        })
+        for mut vacancy in vacancies.iter() {
+            if wake() {
+                return Some(vacancy);
+            }
+            vacancy.errands.by_ref().for_each(|errand| errand.abort(exiting()));
+        }
+        None
     })
 }
 
-/// Keeps all workers out of Python from their next element on.
+/// Whether this worker may take the GIL again.
+fn wake() -> bool {
+    Board::of_this_process().is_some_and(|board| exit::wake(&board.awake))
+}
+
+/// Keeps all workers out of Python from their next element on, and says whether all have left it.
 #[pyfunction]
-pub(crate) fn close_workers() {
-    IS_EXITING.store(true, Relaxed);
+pub(crate) fn close_workers() -> bool {
+    exit::begin();
+    Board::of_this_process().is_none_or(|board| board.awake.load(SeqCst) == 0)
 }
 
 fn failure(exception: Bound<'_, PyBaseException>) -> Failure {
     PyErr::from_value(exception.into_any()).into()
-}
-
-fn exiting() -> feedrace::Error {
-    error!(Cancelled, "Python is exiting")
 }
 
 /// One worker's share in the errands of a stage.
@@ -138,14 +145,17 @@ pub(crate) struct Errands {
 }
 
 impl Errands {
+    /// Once Python is exiting, it fails every errand and never returns.
     fn next_before_exit(&mut self) -> Option<feedrace_pipeline::Errand<Item, Option<Item>>> {
-        let errand = self.errands.next()?;
-        if !IS_EXITING.load(Relaxed) {
-            return Some(errand);
+        exit::fall_asleep();
+        let errand = self.errands.next();
+        if wake() {
+            return errand;
         }
-        errand.abort(exiting());
-        self.errands.by_ref().for_each(|errand| errand.abort(exiting()));
-        None
+        errand.into_iter().chain(&mut self.errands).for_each(|errand| errand.abort(exiting()));
+        loop {
+            thread::park();
+        }
     }
 }
 
@@ -212,7 +222,7 @@ impl Errand {
     }
 
     fn __next__<'py>(&mut self, py: Python<'py>) -> PyResult<Option<Bound<'py, PyAny>>> {
-        if IS_EXITING.load(Relaxed) {
+        if exit::has_begun() {
             self.open().take().into_iter().for_each(|errand| errand.abort(exiting()));
         }
         let Some(item) = self.open().as_mut().and_then(Iterator::next) else { return Ok(None) };

@@ -34,6 +34,28 @@ def test_a_process_exits_quietly_in_mid_pass(function):
     assert (done.returncode, done.stderr) == (0, b"")
 
 
+def test_the_exit_waits_for_a_worker_that_is_freeing_what_a_dropped_pass_left():
+    script = f"""{PRELUDE}
+is_freeing = threading.Event()
+
+class Slow:
+    def __del__(self):
+        if threading.current_thread().daemon and not is_freeing.is_set():
+            is_freeing.set()
+            time.sleep(0.05)
+            print("freed")
+
+def numbers():
+    kept = Slow()
+    while kept:
+        yield 1
+
+next(iter(fr.Dataset.from_generator(numbers)))
+is_freeing.wait()
+"""
+    assert run_script(script) == "freed\n"
+
+
 @pytest.mark.parametrize(
     "call",
     [
