@@ -276,7 +276,6 @@ SLOW_STAGES = {
     "take_while": NUMBERS.take_while(lambda n: read_back(n) == n),
     "flat_map": NUMBERS.flat_map(lambda n: fr.Dataset.from_tensors(read_back(n))),
     "scan": NUMBERS.scan(0, lambda state, n: (state, read_back(n))),
-    "generator": fr.Dataset.from_generator(lambda: map(read_back, range(40))),
 }
 
 
@@ -286,6 +285,20 @@ def test_a_stage_makes_one_call_at_a_time_even_in_two_passes(name):
     assert plain(numbers.with_pool(4)) == list(range(40))
     pairs = fr.Dataset.zip(numbers, numbers.skip(3)).with_pool(4)
     assert [(int(a), int(b)) for a, b in pairs] == [(n, n + 3) for n in range(37)]
+
+
+def test_a_generator_that_waits_holds_up_no_other_pass():
+    is_open = threading.Event()
+
+    def waiting():
+        yield 1
+        is_open.wait()
+
+    ones = fr.Dataset.from_generator(waiting)
+    passes = [iter(ones) for _ in range(3)]
+    assert [next(each) for each in passes] == [1, 1, 1]
+    is_open.set()
+    assert [list(each) for each in passes] == [[], [], []]
 
 
 @pytest.mark.parametrize("calls", [2, fr.data.AUTOTUNE])

@@ -135,7 +135,7 @@ class Job:
 @dataclass
 class Map(Job):
     function: Callable[..., Any]
-    calls: int | None = None
+    parallel_calls: int | None = None
     is_chunked: bool = False
     executor: Executor | None = None
     process: int = field(default_factory=os.getpid)
@@ -146,15 +146,16 @@ class Map(Job):
             raise TypeError(f"expected a function, found {type(self.function).__name__}")
 
     def _argument(self) -> _native.Function:
-        workers, seconds = 1 if self.calls is None else optional(self.calls), _THREAD_SECONDS
+        workers, seconds = optional(self.parallel_calls), _THREAD_SECONDS
         if self.executor is not None:
             # One more than can work hides the time that an errand is on its way.
-            workers = optional(self.calls) or _native.default_threads() + 1
-            seconds = _PROCESS_SECONDS
+            workers, seconds = workers or _native.default_threads() + 1, _PROCESS_SECONDS
+        elif self.is_serial():
+            workers = 1
         return _native.Function(weakref.ref(self), workers, seconds, self.is_test)
 
     def is_serial(self) -> bool:
-        return self.calls in (None, 1) and self.executor is None
+        return self.parallel_calls in (None, 1) and self.executor is None
 
     def answerer(self, errand: _native.Errand) -> Callable[[Any], None]:
         return errand.give
@@ -254,6 +255,10 @@ class Generate(Job):
     generator: Callable[..., Iterable[Any]]
     arguments: tuple[Any, ...]
     signature: Any
+
+    def is_serial(self) -> bool:
+        # Each pass has its own generator, which may hold a lock, or wait, between its turns.
+        return False
 
     def run(self, errand: _native.Errand, state: dict[str, Any]) -> None:
         if not state:
