@@ -282,9 +282,10 @@ SLOW_STAGES = {
 @pytest.mark.parametrize("name", SLOW_STAGES)
 def test_a_stage_makes_one_call_at_a_time_even_in_two_passes(name):
     numbers = SLOW_STAGES[name]
-    assert plain(numbers.with_pool(4)) == list(range(40))
     pairs = fr.Dataset.zip(numbers, numbers.skip(3)).with_pool(4)
     assert [(int(a), int(b)) for a, b in pairs] == [(n, n + 3) for n in range(37)]
+    # Last, so that no call of the pass that `zip` dropped runs into the next test.
+    assert plain(numbers.with_pool(4)) == list(range(40))
 
 
 def test_a_generator_that_waits_holds_up_no_other_pass():
