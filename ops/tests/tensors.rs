@@ -61,6 +61,22 @@ fn a_tensor_proto_that_is_cut_short_never_gives_other_values() -> Result<()> {
 }
 
 #[test]
+fn the_shape_of_a_tensor_proto_follows_the_rules_of_protobuf() -> Result<()> {
+    let read = |shape: &[u8]| Dense::<i64>::from_proto(&[&[0x08, 9], shape].concat());
+    // A message may come in parts, and with fields that mean nothing here, such as a name.
+    let named = [0x12, 9, 0x12, 5, 0x08, 2, 0x12, 1, b'x', 0x48, 1];
+    assert_eq!(read(&[&named[..], &[0x12, 4, 0x12, 2, 0x08, 3]].concat())?.shape(), [2, 3]);
+    assert_eq!(read(&[0x12, 4, 0x18, 1, 0x18, 0])?.rank(), 0);
+
+    let negative = [&[0x12, 13, 0x12, 11, 0x08][..], &[0xff; 9], &[1]].concat();
+    let (unknown_rank, not_a_message, cut) = ([0x12, 2, 0x18, 1], [0x10, 0], [0x12, 2, 0x12, 2]);
+    for shape in [&negative[..], &unknown_rank, &not_a_message, &cut] {
+        assert_eq!(read(shape).unwrap_err().kind(), ErrorKind::Malformed, "{shape:?}");
+    }
+    Ok(())
+}
+
+#[test]
 fn strings_that_share_their_record_work_like_any_others() -> Result<()> {
     let record = Bytes::from("ab,".repeat(10_000));
     let mut shared = ByteStrings::default();

@@ -4,8 +4,8 @@ use std::any::Any;
 
 use bytes::Bytes;
 use half::{bf16, f16};
-use prost::Message;
 use prost::encoding::{self, DecodeContext, WireType};
+use prost::{DecodeError, Message};
 
 use super::strings::read_raw;
 use crate::element::with_number;
@@ -18,10 +18,20 @@ use crate::{
 
 /// TensorFlow's own limit.
 const MAX_RANK: usize = 254;
-const TENSOR_CONTENT: u32 = 4;
-const STRING_VAL: u32 = 8;
 /// Sizes the first guess at the number of strings.
 const USUAL_STRING_BYTES: usize = 8;
+/// Room for the dtype, a few dimensions and the prefix of the content.
+const USUAL_HEADER_BYTES: usize = 32;
+
+// Field numbers of TensorProto.
+const DTYPE: u32 = 1;
+const TENSOR_SHAPE: u32 = 2;
+const TENSOR_CONTENT: u32 = 4;
+const STRING_VAL: u32 = 8;
+
+// Field numbers of TensorShapeProto.
+const DIM: u32 = 2;
+const UNKNOWN_RANK: u32 = 3;
 
 /// The values of TensorFlow's `DataType`.
 const DTYPE_CODES: [(DType, i32); 14] = [
@@ -41,13 +51,21 @@ const DTYPE_CODES: [(DType, i32); 14] = [
     (DType::UInt64, 23),
 ];
 
-/// A TensorProto without `tensor_content` and `string_val`, which prost would copy once more.
-#[derive(Message)]
-struct Fields {
-    #[prost(int32, tag = 1)]
+/// A TensorProto as it was read. A derived message would copy its values and allocate its shape.
+#[derive(Default)]
+struct Fields<'a> {
     dtype: i32,
-    #[prost(message, required, tag = 2)]
-    tensor_shape: ShapeProto,
+    shape: Dims,
+    has_unknown_size: bool,
+    unknown_rank: bool,
+    content: &'a [u8],
+    strings: Option<ByteStrings>,
+    /// Boxed, since most writers use `content` instead.
+    listed: Option<Box<ListedNumbers>>,
+}
+
+#[derive(Message)]
+struct ListedNumbers {
     #[prost(float, repeated, tag = 5)]
     float_val: Vec<f32>,
     #[prost(double, repeated, tag = 6)]
@@ -64,14 +82,6 @@ struct Fields {
     uint32_val: Vec<u32>,
     #[prost(uint64, repeated, tag = 17)]
     uint64_val: Vec<u64>,
-}
-
-#[derive(Message)]
-struct ShapeProto {
-    #[prost(message, repeated, tag = 2)]
-    dim: Vec<Dimension>,
-    #[prost(bool, tag = 3)]
-    unknown_rank: bool,
 }
 
 #[derive(Message)]
@@ -92,14 +102,7 @@ impl<T: Element> Dense<T> {
     /// # feedrace::Result::<()>::Ok(())
     /// ```
     pub fn to_proto(&self) -> Bytes {
-        let code = DTYPE_CODES.iter().find(|(dtype, _)| *dtype == T::DTYPE);
-        let dim = self.shape.iter().map(|&size| Dimension { size: size as i64 }).collect();
-        let fields = Fields {
-            dtype: code.expect("every dtype has a code").1,
-            tensor_shape: ShapeProto { dim, unknown_rank: false },
-            ..Fields::default()
-        };
-        let (header, values) = (fields.encode_to_vec(), &self.values as &dyn Any);
+        let (header, values) = (header(T::DTYPE, &self.shape), &self.values as &dyn Any);
         const STORAGE: &str = "the dtype names the storage";
         Bytes::from_owner(with_number!(
             T::DTYPE,
@@ -133,33 +136,113 @@ impl Tensor {
     /// # feedrace::Result::<()>::Ok(())
     /// ```
     pub fn from_proto(proto: &[u8]) -> Result<Self> {
-        let (fields, content, strings) = decode(proto)?;
+        let mut fields = Fields::default();
+        fields.merge(proto)?;
         let Some(&(dtype, _)) = DTYPE_CODES.iter().find(|(_, code)| *code == fields.dtype) else {
             return Err(error!(WrongType, "TensorProto dtype {} is not supported", fields.dtype));
         };
-        let shape = read_shape(&fields.tensor_shape)?;
-        if !content.is_empty() {
-            let strings = || Dense::<Bytes>::new(&shape, read_strings(content, &shape)?);
-            return with_number!(dtype, T => read_numbers::<T>(content, &shape), Ok(strings()?.into()));
+        let (shape, content) = (fields.known_shape()?, fields.content);
+        if content.is_empty() {
+            return fields.into_filled(dtype);
         }
-        let halves = fields.half_val.iter().map(|&bits| bits as u16);
+        let strings = || Dense::<Bytes>::new(shape, read_strings(content, shape)?);
+        with_number!(dtype, T => read_numbers::<T>(content, shape), Ok(strings()?.into()))
+    }
+}
+
+impl<'a> Fields<'a> {
+    fn merge(&mut self, mut proto: &'a [u8]) -> Result<()> {
+        while !proto.is_empty() {
+            let context = DecodeContext::default();
+            match encoding::decode_key(&mut proto).map_err(malformed)? {
+                (DTYPE, wire_type) => {
+                    encoding::int32::merge(wire_type, &mut self.dtype, &mut proto, context)
+                        .map_err(malformed_in("dtype"))?;
+                }
+                (TENSOR_SHAPE, wire_type) => {
+                    encoding::check_wire_type(WireType::LengthDelimited, wire_type)
+                        .map_err(malformed_in("shape"))?;
+                    self.merge_shape(take_field(&mut proto)?).map_err(malformed_in("shape"))?;
+                }
+                (TENSOR_CONTENT, WireType::LengthDelimited) => {
+                    self.content = take_field(&mut proto)?;
+                }
+                (STRING_VAL, WireType::LengthDelimited) => {
+                    let left = proto.len();
+                    let room = || ByteStrings::with_capacities(left / USUAL_STRING_BYTES, left);
+                    self.strings.get_or_insert_with(room).push(take_field(&mut proto)?);
+                }
+                (field, wire_type) => {
+                    let listed = self.listed.get_or_insert_default();
+                    listed.merge_field(field, wire_type, &mut proto, context).map_err(malformed)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn merge_shape(&mut self, mut shape: &[u8]) -> Result<(), DecodeError> {
+        while !shape.is_empty() {
+            let context = DecodeContext::default();
+            match encoding::decode_key(&mut shape)? {
+                (DIM, wire_type) => {
+                    let mut dim = Dimension::default();
+                    encoding::message::merge(wire_type, &mut dim, &mut shape, context)?;
+                    let size = usize::try_from(dim.size);
+                    self.has_unknown_size |= size.is_err();
+                    self.shape.push(size.unwrap_or(0));
+                }
+                (UNKNOWN_RANK, wire_type) => {
+                    encoding::bool::merge(wire_type, &mut self.unknown_rank, &mut shape, context)?;
+                }
+                (field, wire_type) => encoding::skip_field(wire_type, field, &mut shape, context)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn known_shape(&self) -> Result<&[usize]> {
+        let rank = self.shape.len();
+        ensure!(rank <= MAX_RANK, Limit, "a TensorProto has {rank} dimensions, over {MAX_RANK}");
+        if self.unknown_rank || self.has_unknown_size {
+            return Err(malformed("its shape is not fully known"));
+        }
+        Ok(&self.shape)
+    }
+
+    /// The tensor of the values that are listed one by one.
+    fn into_filled(self, dtype: DType) -> Result<Tensor> {
+        let (shape, listed) = (self.shape, self.listed.map_or_else(Default::default, |all| *all));
+        let halves = listed.half_val.iter().map(|&bits| bits as u16);
         match dtype {
-            DType::Bool => fill::<bool>(shape, fields.bool_val.into()),
-            DType::Int8 => fill::<i8>(shape, narrow(&fields.int_val)),
-            DType::Int16 => fill::<i16>(shape, narrow(&fields.int_val)),
-            DType::Int32 => fill::<i32>(shape, fields.int_val.into()),
-            DType::Int64 => fill::<i64>(shape, fields.int64_val.into()),
-            DType::UInt8 => fill::<u8>(shape, narrow(&fields.int_val)),
-            DType::UInt16 => fill::<u16>(shape, narrow(&fields.int_val)),
-            DType::UInt32 => fill::<u32>(shape, fields.uint32_val.into()),
-            DType::UInt64 => fill::<u64>(shape, fields.uint64_val.into()),
+            DType::Bool => fill::<bool>(shape, listed.bool_val.into()),
+            DType::Int8 => fill::<i8>(shape, narrow(&listed.int_val)),
+            DType::Int16 => fill::<i16>(shape, narrow(&listed.int_val)),
+            DType::Int32 => fill::<i32>(shape, listed.int_val.into()),
+            DType::Int64 => fill::<i64>(shape, listed.int64_val.into()),
+            DType::UInt8 => fill::<u8>(shape, narrow(&listed.int_val)),
+            DType::UInt16 => fill::<u16>(shape, narrow(&listed.int_val)),
+            DType::UInt32 => fill::<u32>(shape, listed.uint32_val.into()),
+            DType::UInt64 => fill::<u64>(shape, listed.uint64_val.into()),
             DType::Float16 => fill::<f16>(shape, halves.map(f16::from_bits).collect()),
             DType::BFloat16 => fill::<bf16>(shape, halves.map(bf16::from_bits).collect()),
-            DType::Float32 => fill::<f32>(shape, fields.float_val.into()),
-            DType::Float64 => fill::<f64>(shape, fields.double_val.into()),
-            DType::Bytes => fill::<Bytes>(shape, strings),
+            DType::Float32 => fill::<f32>(shape, listed.float_val.into()),
+            DType::Float64 => fill::<f64>(shape, listed.double_val.into()),
+            DType::Bytes => fill::<Bytes>(shape, self.strings.unwrap_or_default()),
         }
     }
+}
+
+/// The fields that come before the values.
+fn header(dtype: DType, shape: &[usize]) -> Vec<u8> {
+    let code = DTYPE_CODES.iter().find(|(known, _)| *known == dtype);
+    let dims = shape.iter().map(|&size| Dimension { size: size as i64 });
+    let shape_len = dims.clone().map(|dim| encoding::message::encoded_len(DIM, &dim)).sum();
+    let mut header = Vec::with_capacity(USUAL_HEADER_BYTES);
+    encoding::int32::encode(DTYPE, &code.expect("every dtype has a code").1, &mut header);
+    write_prefix(TENSOR_SHAPE, shape_len, &mut header);
+    dims.for_each(|dim| encoding::message::encode(DIM, &dim, &mut header));
+    header
 }
 
 #[inline]
@@ -197,6 +280,10 @@ fn malformed(reason: impl std::fmt::Display) -> Error {
     error!(Malformed, "not a valid TensorProto: {reason}")
 }
 
+fn malformed_in(field: &str) -> impl Fn(DecodeError) -> Error {
+    move |error| malformed(format_args!("in its {field}: {error}"))
+}
+
 #[inline]
 fn take_length(bytes: &mut &[u8]) -> Result<usize> {
     usize::try_from(encoding::decode_varint(bytes).map_err(malformed)?).map_err(malformed)
@@ -207,32 +294,10 @@ fn take<'a>(len: usize, bytes: &mut &'a [u8]) -> Result<&'a [u8]> {
     bytes.split_off(..len).ok_or_else(|| malformed("a field runs past the end"))
 }
 
-/// The small fields, `tensor_content` and `string_val`.
-fn decode(mut proto: &[u8]) -> Result<(Fields, &[u8], ByteStrings)> {
-    let (mut fields, mut content, mut strings) = (Fields::default(), &[][..], None);
-    while !proto.is_empty() {
-        match encoding::decode_key(&mut proto).map_err(malformed)? {
-            (TENSOR_CONTENT, WireType::LengthDelimited) => {
-                content = take(take_length(&mut proto)?, &mut proto)?;
-            }
-            (STRING_VAL, WireType::LengthDelimited) => {
-                let left = proto.len();
-                let room = || ByteStrings::with_capacities(left / USUAL_STRING_BYTES, left);
-                strings.get_or_insert_with(room).push(take(take_length(&mut proto)?, &mut proto)?);
-            }
-            (field, wire_type) => fields
-                .merge_field(field, wire_type, &mut proto, DecodeContext::default())
-                .map_err(malformed)?,
-        }
-    }
-    Ok((fields, content, strings.unwrap_or_default()))
-}
-
-fn read_shape(shape: &ShapeProto) -> Result<Dims> {
-    let rank = shape.dim.len();
-    ensure!(rank <= MAX_RANK, Limit, "a TensorProto has {rank} dimensions, over {MAX_RANK}");
-    let sizes: Option<Dims> = shape.dim.iter().map(|dim| dim.size.try_into().ok()).collect();
-    sizes.filter(|_| !shape.unknown_rank).ok_or_else(|| malformed("its shape is not fully known"))
+/// Takes a length, and as many bytes.
+#[inline]
+fn take_field<'a>(bytes: &mut &'a [u8]) -> Result<&'a [u8]> {
+    take(take_length(bytes)?, bytes)
 }
 
 fn read_numbers<T: Number>(content: &[u8], shape: &[usize]) -> Result<Tensor> {
