@@ -11,7 +11,7 @@ pub(crate) type SourceId = u32;
 #[derive(Clone, Debug, Default)]
 pub struct Origin(pub(crate) Place);
 
-#[derive(Clone, Debug, Default)]
+#[derive(Debug, Default)]
 pub(crate) enum Place {
     #[default]
     Unknown,
@@ -26,6 +26,24 @@ pub(crate) enum Place {
     Unread(Box<Unread>),
     /// The origin of each member.
     Batch(Box<[Origin]>),
+}
+
+/// A derived `clone` is recursive, so it is not inlined, and each row of a batch pays for a call.
+impl Clone for Place {
+    #[inline(always)]
+    fn clone(&self) -> Self {
+        #[inline(never)]
+        fn outlined<T: Clone>(boxed: &T) -> T {
+            boxed.clone()
+        }
+        match *self {
+            Self::Unknown => Self::Unknown,
+            Self::Item(index) => Self::Item(index),
+            Self::Record { source, record, offset } => Self::Record { source, record, offset },
+            Self::Unread(ref unread) => Self::Unread(outlined(unread)),
+            Self::Batch(ref members) => Self::Batch(outlined(members)),
+        }
+    }
 }
 
 impl Origin {
@@ -54,6 +72,7 @@ impl Origin {
         }
     }
 
+    #[inline]
     pub(crate) fn members(&self) -> &[Self] {
         if let Place::Batch(members) = &self.0 { members } else { &[] }
     }

@@ -162,7 +162,11 @@ impl<T: Sliceable> Holder<Arc<Measured<T>>> for Cutter<T> {
             let rows = rest.rows.start..rest.rows.start + missing.min(rest.rows.len());
             (rest.rows.start, missing) = (rows.end, missing - rows.len());
             if rest.batch.origin.is_known() {
-                origins.extend(rows.clone().take(MOST_ORIGINS).map(|row| rest.origin_of(row)));
+                if origins.is_empty() {
+                    origins.reserve_exact((rows.len() + missing).min(MOST_ORIGINS));
+                }
+                let count = rows.len().min(MOST_ORIGINS);
+                rest.list_origins(rows.start..rows.start + count, &mut origins);
             }
             pieces.push((rest.batch.value.clone(), rows));
             self.rests.pop_front_if(|rest| rest.rows.is_empty());

@@ -51,6 +51,8 @@ impl<T: Send + Sync + 'static> Dataset<Arc<Measured<T>>> {
 }
 
 /// A batch that is ready to be cut.
+// The alignment keeps it out of the cache line of its `Arc`'s count, which each row changes.
+#[repr(align(64))]
 pub(super) struct Measured<T> {
     pub(super) rows: T,
     pub(super) len: usize,
@@ -68,12 +70,23 @@ impl<T> Rest<T> {
     }
 
     /// That of the row's own record, if the batch has one for each row.
-    #[inline]
+    #[inline(always)]
     pub(super) fn origin_of(&self, row: usize) -> Origin {
         match self.batch.origin.members() {
             [] => self.batch.origin.clone(),
             members if members.len() == self.batch.value.len => members[row].clone(),
             [first, ..] => Origin::of_batch(vec![first.clone()]),
+        }
+    }
+
+    /// Appends the [origin](Self::origin_of) of each of `rows`.
+    pub(super) fn list_origins(&self, rows: Range<usize>, origins: &mut Vec<Origin>) {
+        match self.batch.origin.members() {
+            members if members.len() == self.batch.value.len => {
+                origins.extend_from_slice(&members[rows]);
+            }
+            // All rows then have the same origin.
+            _ => origins.resize(origins.len() + rows.len(), self.origin_of(rows.start)),
         }
     }
 }
@@ -97,7 +110,7 @@ impl<T: Send + Sync + 'static> Holder<Arc<Measured<T>>> for Unbatching<T> {
         self.rest = Some(Rest::of(batch));
     }
 
-    #[inline]
+    #[inline(always)]
     fn make(&mut self, _: bool) -> Made<Self::Output> {
         let rest = self.rest.as_mut()?;
         let row = rest.rows.next()?;

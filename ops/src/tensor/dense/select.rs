@@ -6,7 +6,7 @@ use ndarray::Slice;
 
 use crate::element::BLOCKS_AHEAD;
 use crate::numeric::position;
-use crate::shape::Dims;
+use crate::shape::copied;
 use crate::tensor::axes::{Span, resolve_axis, resolve_row};
 use crate::{Dense, Element, Integer, Result, Values, element_count, error};
 
@@ -21,12 +21,13 @@ impl<T: Element> Dense<T> {
     /// assert!(matrix.row(2).is_err());
     /// # feedrace::Result::<()>::Ok(())
     /// ```
+    #[inline]
     pub fn row(&self, row: impl TryInto<isize> + Copy + Display) -> Result<Self> {
         let (rows, shape) = self.rows()?;
         let (row, width) = (resolve_row(row, rows)?, self.stride(0));
         let mut values = self.values.empty_like(width);
         values.push_range(&self.values, row * width..(row + 1) * width);
-        Ok(Self { shape: Dims::from_slice(shape), values })
+        Ok(Self { shape: copied(shape), values })
     }
 
     /// A copy of `range` along `axis`.
