@@ -2,7 +2,6 @@
 
 #![no_main]
 
-use std::convert::Infallible;
 use std::io::Write;
 
 use feedrace_fuzz::stream::{self, Edit, Stream, edited};
@@ -133,7 +132,7 @@ fn salvage(compression: Option<Compression>, pieces: &[Bytes]) -> Vec<(u64, Opti
             if let Finding::Intact(at, payload) = finding {
                 records.push((at.offset, Some(Bytes::copy_from_slice(payload))));
             }
-            Ok::<_, Infallible>(())
+            Ok::<_, !>(())
         });
     }
     records

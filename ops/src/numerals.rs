@@ -96,7 +96,7 @@ impl Digits {
     fn without_point(self) -> Option<(Self, usize)> {
         // A point has this bit, and no digit does.
         let marks = self.0 >> 4 & Self::EACH_BYTE;
-        let place = marks & marks.wrapping_neg();
+        let place = marks.isolate_lowest_one();
         let is_point = place != 0 && self.0 & (place * 0xff) == place * u128::from(b'.' ^ b'0');
         is_point.then(|| {
             let joined = (self.0 >> 8 & place.wrapping_neg()) | (self.0 & (place - 1));

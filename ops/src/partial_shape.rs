@@ -28,7 +28,7 @@ use crate::{Error, Result, error};
 /// ```
 #[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(from = "Option<Vec<Option<usize>>>", into = "Option<Vec<Option<usize>>>")]
-pub struct Shape(Option<SmallVec<[Option<usize>; 4]>>);
+pub struct Shape(Option<SmallVec<Option<usize>, 4>>);
 
 /// Writes a [`Shape`] of known rank, with `_` for each unknown dimension.
 ///
@@ -183,7 +183,7 @@ impl From<&[usize]> for Shape {
     #[inline]
     fn from(dims: &[usize]) -> Self {
         match dims.len() {
-            rank @ ..=4 => Self(Some(SmallVec::from_buf_and_len(
+            rank @ ..=4 => Self(Some(SmallVec::inline_with_length(
                 from_fn(|axis| dims.get(axis).copied()),
                 rank,
             ))),

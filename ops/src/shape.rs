@@ -5,7 +5,7 @@ use smallvec::SmallVec;
 use crate::{DType, Element, Result, error};
 
 /// The dimensions of a tensor, outermost first.
-pub(crate) type Dims = SmallVec<[usize; 4]>;
+pub(crate) type Dims = SmallVec<usize, 4>;
 
 /// The most elements that a tensor made from a shape, a default or padding may have.
 // Fuzzing lowers this, so that any large allocation shows a way around it.
@@ -47,7 +47,7 @@ pub(crate) fn product(shape: &[usize]) -> Option<usize> {
 /// A copy of `shape`.
 #[inline]
 pub(crate) fn copied(shape: &[usize]) -> Dims {
-    shape.split_first().map_or_else(Dims::new, |(&size, rest)| prepend(size, rest))
+    shape.split_first().map_or_default(|(&size, rest)| prepend(size, rest))
 }
 
 /// `shape` behind one more leading dimension.
@@ -55,9 +55,9 @@ pub(crate) fn copied(shape: &[usize]) -> Dims {
 pub(crate) fn prepend(size: usize, shape: &[usize]) -> Dims {
     // Collecting a `SmallVec` costs as much as the rest of making a small tensor.
     match *shape {
-        [] => Dims::from_buf_and_len([size, 0, 0, 0], 1),
-        [a] => Dims::from_buf_and_len([size, a, 0, 0], 2),
-        [a, b] => Dims::from_buf_and_len([size, a, b, 0], 3),
+        [] => Dims::inline([size]),
+        [a] => Dims::inline([size, a]),
+        [a, b] => Dims::inline([size, a, b]),
         _ => std::iter::once(size).chain(shape.iter().copied()).collect(),
     }
 }

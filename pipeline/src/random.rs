@@ -1,7 +1,5 @@
 //! Counter-based draws and fingerprints. Orders and checkpoints depend on these staying as they are.
 
-use std::convert::Infallible;
-
 use rand_core::TryRng;
 
 /// The generator that [`map_seeded`](crate::Dataset::map_seeded) hands out for one element.
@@ -57,17 +55,17 @@ impl Random {
 }
 
 impl TryRng for Random {
-    type Error = Infallible;
+    type Error = !;
 
-    fn try_next_u32(&mut self) -> Result<u32, Infallible> {
+    fn try_next_u32(&mut self) -> Result<u32, !> {
         Ok((self.bits() >> 32) as u32)
     }
 
-    fn try_next_u64(&mut self) -> Result<u64, Infallible> {
+    fn try_next_u64(&mut self) -> Result<u64, !> {
         Ok(self.bits())
     }
 
-    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), Infallible> {
+    fn try_fill_bytes(&mut self, bytes: &mut [u8]) -> Result<(), !> {
         rand_core::utils::fill_bytes_via_next_word(bytes, || self.try_next_u64())
     }
 }

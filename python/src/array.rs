@@ -26,7 +26,7 @@ pub(crate) fn from_dense<T: Number>(py: Python<'_>, dense: Dense<T>) -> PyResult
         return scalar(py, dense[0]);
     }
     let dtype = dtype::to_numpy(py, T::DTYPE)?.clone();
-    let dims: SmallVec<[npy_intp; 4]> = dense.shape().iter().map(|&size| size as _).collect();
+    let dims: SmallVec<npy_intp, 4> = dense.shape().iter().map(|&size| size as _).collect();
     let mut values = Box::new(dense.into_values());
     let data = values.as_mut_ptr();
     let memory = Bound::new(py, Memory(values))?;

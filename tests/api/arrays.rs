@@ -1,5 +1,6 @@
 //! TensorArrays and Variables.
 
+use std::assert_matches;
 use std::borrow::Cow;
 
 use feedrace::Element;
@@ -40,7 +41,7 @@ fn stack_borrows_and_into_stacked_moves_the_one_buffer() {
 
     let mut words = TensorArray::<Bytes>::new(2);
     (0..2).for_each(|index| words.write(index, Bytes::from("word")).unwrap());
-    assert!(matches!(words.stack().unwrap(), Cow::Borrowed(_)));
+    assert_matches!(words.stack().unwrap(), Cow::Borrowed(_));
 }
 
 #[test]

@@ -1,5 +1,7 @@
 //! Recipes and `decode_images`. The pixels themselves are checked in `tests/conformance`.
 
+use std::assert_matches;
+
 use base64::Engine as _;
 use base64::prelude::BASE64_STANDARD;
 use feedrace::image::{Crop, Decoder, Draw, Header, Jitter, Recipe, Window, encode_png};
@@ -96,7 +98,7 @@ fn damaged_images_give_an_error_or_the_shape_of_their_header() {
                 Ok(())
             });
             let kind = decoded.err().map(|error| error.kind());
-            assert!(matches!(kind, None | Some(ErrorKind::BadImage | ErrorKind::Limit)), "{name}");
+            assert_matches!(kind, None | Some(ErrorKind::BadImage | ErrorKind::Limit), "{name}");
         }
     }
 }
@@ -126,7 +128,7 @@ fn random_crops_fit_and_cover_their_ranges() {
     };
     let resized = windows(Crop::random_resized(), [400, 400]);
     let areas = resized.iter().map(|window| window.height * window.width / 1600);
-    assert!(matches!((areas.clone().min(), areas.max()), (Some(7 | 8), Some(97..=100))));
+    assert_matches!((areas.clone().min(), areas.max()), (Some(7 | 8), Some(97..=100)));
     assert!(resized.iter().all(|w| (0.74..1.35).contains(&(w.width as f64 / w.height as f64))));
     let central = Window { top: 0, left: 493, height: 10, width: 13 };
     assert!(windows(Crop::random_resized(), [10, 1000]).iter().all(|&window| window == central));

@@ -325,7 +325,7 @@ fn the_command_converts_from_and_to_urls() {
             .envs([("AWS_ENDPOINT_URL", &endpoint), ("AWS_METADATA_ENDPOINT", &endpoint)])
             .output()
             .unwrap();
-        let said = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+        let said = String::from_utf8_lossy_owned([output.stdout, output.stderr].concat());
         assert_eq!(output.status.code(), Some(status), "{call}: {said}");
         said
     };

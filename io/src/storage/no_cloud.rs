@@ -1,6 +1,5 @@
 //! What stands in for object storage when its cargo feature is off.
 
-use std::convert::Infallible;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
@@ -16,7 +15,7 @@ fn refuse<T>(url: &Path) -> Result<T> {
 /// An object in storage. Without the cargo feature `cloud`, there are none.
 // The private field keeps the compiler from warning that its users' code is unreachable.
 #[derive(Clone, Debug)]
-pub struct Object(Infallible);
+pub struct Object(!);
 
 #[expect(missing_docs, reason = "they cannot be called")]
 impl Object {
@@ -25,11 +24,11 @@ impl Object {
     }
 
     pub fn size(&self) -> u64 {
-        match self.0 {}
+        self.0
     }
 
     pub fn fetch(&self, _: Range<u64>) -> std::future::Ready<Result<Bytes>> {
-        match self.0 {}
+        self.0
     }
 }
 

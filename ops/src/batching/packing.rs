@@ -77,7 +77,7 @@ struct Key {
 pub struct Segment {
     sequence: Arc<Features>,
     /// One for each key.
-    spans: SmallVec<[Range<usize>; 2]>,
+    spans: SmallVec<Range<usize>, 2>,
 }
 
 impl Segment {
@@ -174,7 +174,7 @@ impl Packing {
             }
             .map_err(within(&key.name))
         };
-        let lens: SmallVec<[_; 2]> = self.keys.iter().map(measure).collect::<Result<_>>()?;
+        let lens: SmallVec<_, 2> = self.keys.iter().map(measure).collect::<Result<_>>()?;
         if let Some(name) = sequence.names().find(|name| self.keys().all(|key| key.0 != *name)) {
             let fault = error!(InvalidArgument, "it would be lost; remove it, or make it a key");
             return Err(fault.in_feature(name));

@@ -5,7 +5,7 @@ use std::ops::Range;
 
 use ndarray::Slice;
 
-use crate::shape::{Dims, product};
+use crate::shape::{Dims, copied, product};
 use crate::{Result, ensure, error};
 
 #[inline]
@@ -81,7 +81,7 @@ pub(super) fn joined_shape<'a>(
     shapes: impl Iterator<Item = &'a [usize]>,
     axis: usize,
 ) -> Result<Dims> {
-    let mut joined = Dims::from_slice(first);
+    let mut joined = copied(first);
     joined[axis] = 0;
     for (number, shape) in shapes.enumerate() {
         ensure!(

@@ -212,7 +212,7 @@ impl<'a> Fields<'a> {
 
     /// The tensor of the values that are listed one by one.
     fn into_filled(self, dtype: DType) -> Result<Tensor> {
-        let (shape, listed) = (self.shape, self.listed.map_or_else(Default::default, |all| *all));
+        let (shape, listed) = (self.shape, self.listed.map_or_default(|all| *all));
         let halves = listed.half_val.iter().map(|&bits| bits as u16);
         match dtype {
             DType::Bool => fill::<bool>(shape, listed.bool_val.into()),

@@ -34,7 +34,7 @@ impl KeptOpen {
     pub(crate) fn claim(parts: usize) -> Option<Self> {
         let most = open_files_limit() / parts;
         let one_more = |kept| (kept < most).then(|| kept + 1);
-        KEPT_OPEN.fetch_update(Relaxed, Relaxed, one_more).ok().map(|_| Self(()))
+        KEPT_OPEN.try_update(Relaxed, Relaxed, one_more).ok().map(|_| Self(()))
     }
 }
 

@@ -6,7 +6,7 @@ use std::task::{Context, ready};
 
 use feedrace_ops::{Bytes, Error, Result, Savable};
 
-use super::filling::{Filling, Keeper, Nobody, input_pass};
+use super::filling::{Filling, Keeper, input_pass};
 use super::folder::{Folder, Manifest, Writer};
 use super::names::{Names, Sources};
 use super::record;
@@ -72,8 +72,7 @@ impl<T: Savable> DiskCache<T> {
         pass: &Pass,
     ) -> Result<Box<dyn Cursor<T>>> {
         let (input_pass, is_cacheable) = input_pass(&self.input, pass);
-        let through =
-            |input, kind| Box::new(Filling { input, index, kind, keeper: None::<Nobody> });
+        let through = |input, kind| Box::new(Filling { input, index, kind, keeper: None::<!> });
         let uncached = |start| Ok(through(self.input.open(&input_pass, start), OF_INPUT) as _);
         // A position in the folder means nothing to the input.
         let replay = Position::default().after(at_most(index));

@@ -19,16 +19,14 @@ pub(super) trait Keeper<E>: Send + Sized {
     fn complete(self) -> Result<()>;
 }
 
-/// The type of keeper of a cursor that never has one.
-pub(super) enum Nobody {}
-
-impl<E> Keeper<E> for Nobody {
+/// For a cursor that never has a keeper.
+impl<E> Keeper<E> for ! {
     fn keep(&mut self, _: &Result<E>, _: &Origin) -> Result<()> {
-        match *self {}
+        *self
     }
 
     fn complete(self) -> Result<()> {
-        match self {}
+        self
     }
 }
 

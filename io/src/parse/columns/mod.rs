@@ -37,10 +37,10 @@ impl Batch {
 
     /// The shape of a tensor in which each record has the shape `inner`.
     #[inline]
-    fn shape(self, inner: &[usize]) -> SmallVec<[usize; 4]> {
+    fn shape(self, inner: &[usize]) -> SmallVec<usize, 4> {
         match (self.batched, inner) {
             (false, []) => SmallVec::new(),
-            (true, []) => SmallVec::from_buf_and_len([self.rows; 4], 1),
+            (true, []) => SmallVec::inline([self.rows]),
             _ => {
                 self.batched.then_some(self.rows).into_iter().chain(inner.iter().copied()).collect()
             }

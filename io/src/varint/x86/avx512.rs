@@ -56,7 +56,7 @@ pub(super) fn decode(mut run: &[u8], out: &mut Vec<i64>) -> Option<()> {
             let high = _mm512_slli_epi64::<56>(gather(_mm512_add_epi8(from, eight)));
             _mm512_or_si512(gather(from), high)
         });
-        run = &run[64 - ends.leading_zeros() as usize..];
+        run = &run[ends.bit_width() as usize..];
     }
     Some(())
 }

@@ -13,7 +13,7 @@ use crate::Result;
 
 /// One pass over some components, with some bits of some of their coefficients.
 pub(super) struct Scan {
-    pub(super) parts: SmallVec<[Part; 4]>,
+    pub(super) parts: SmallVec<Part, 4>,
     pub(super) band: Range<usize>,
     /// The low bits that are left to later scans.
     pub(super) shift: u32,
@@ -80,7 +80,7 @@ impl Scan {
             [lone] => frame.components[lone.component].size[1].div_ceil(8),
             _ => frame.units[1],
         };
-        let mut unit = SmallVec::<[_; 10]>::new();
+        let mut unit = SmallVec::<_, 10>::new();
         for part in &self.parts {
             let [down, across] = self.blocks(frame, part);
             unit.extend(

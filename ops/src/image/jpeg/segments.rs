@@ -25,7 +25,7 @@ pub(super) struct Frame {
     pub(super) size: [usize; 2],
     /// The size in units, each of which has some blocks of every component.
     pub(super) units: [usize; 2],
-    pub(super) components: SmallVec<[Component; 4]>,
+    pub(super) components: SmallVec<Component, 4>,
     pub(super) is_progressive: bool,
 }
 
@@ -95,7 +95,7 @@ impl<'a> Segments<'a> {
         let is_step = shift <= 13 && (earlier_shift == 0 || earlier_shift == shift + 1);
         require(!frame.is_progressive || is_band && last < 64 && is_step, "a scan is invalid")?;
 
-        let mut parts = SmallVec::<[Part; 4]>::new();
+        let mut parts = SmallVec::<Part, 4>::new();
         for &[id, tables] in selectors.as_chunks().0 {
             // Some cameras give all components one name.
             let is_free = |index| parts.iter().all(|part| part.component != index);

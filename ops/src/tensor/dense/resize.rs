@@ -67,12 +67,9 @@ impl<T: Element> Dense<T> {
         };
         match last {
             0 => self.pad_block(0, &[margins(0)], value, out),
-            _ => self.pad_block(
-                0,
-                &(0..=last).map(margins).collect::<SmallVec<[_; 4]>>(),
-                value,
-                out,
-            ),
+            _ => {
+                self.pad_block(0, &(0..=last).map(margins).collect::<SmallVec<_, 4>>(), value, out)
+            }
         }
     }
 

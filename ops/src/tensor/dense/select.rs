@@ -78,7 +78,7 @@ impl<T: Element> Dense<T> {
         }
         let mut shape = self.shape.clone();
         shape.remove(axis);
-        shape.insert_from_slice(axis, indices.shape());
+        shape.insert_from_slice_copy(axis, indices.shape());
         let mut values = self.values.empty_like(element_count(&shape)?);
         for block in self.block_starts(axis) {
             let starts = indices.values.iter().map(|&index| block + position(index) * width);

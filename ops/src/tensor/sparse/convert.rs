@@ -92,7 +92,7 @@ fn set_bits(words: &[u64]) -> Buffer<u64> {
 fn indices_at(offsets: impl ExactSizeIterator<Item = usize>, shape: &[usize]) -> Buffer<i64> {
     // A shape with a zero in it has no offsets to divide.
     let divisor = |&size: &usize| StrengthReducedU64::new(size.max(1) as u64);
-    let inner_sizes: SmallVec<[_; 3]> = shape[1..].iter().map(divisor).collect();
+    let inner_sizes: SmallVec<_, 3> = shape[1..].iter().map(divisor).collect();
     let mut indices = Buffer::stale(offsets.len() * shape.len());
     if let [columns] = *inner_sizes {
         for (index, offset) in indices.as_chunks_mut().0.iter_mut().zip(offsets) {

@@ -68,7 +68,7 @@ impl<T: Element> Sparse<T> {
     pub fn concat_expanding(items: &[&Self], axis: isize) -> Result<Self> {
         let rank = first(items)?.shape.len();
         let axis = resolve_axis(axis, rank)?;
-        let mut shape = Dims::from_elem(0, rank);
+        let mut shape: Dims = std::iter::repeat_n(0, rank).collect();
         let mut indices = Buffer::with_capacity(items.iter().map(|item| item.indices.len()).sum());
         for (number, item) in items.iter().enumerate() {
             let (own_rank, shift) = (item.shape.len(), shape[axis]);
