@@ -268,7 +268,7 @@ fn an_endless_list_of_files_ends_on_a_rank_that_gets_nothing() {
 fn an_endless_input_is_not_kept_by_a_cache() {
     let alive = Arc::new(());
     let held = alive.clone();
-    let endless = Dataset::range(0..9).filter(|_| true).repeat(None).map(move |_| held.clone());
+    let endless = Dataset::range(0..200).filter(|_| true).repeat(None).map(move |_| held.clone());
     let mut elements = endless.cache().iter();
     assert_eq!(elements.by_ref().take(2_000_000).count(), 2_000_000);
     assert!(Arc::strong_count(&alive) < 1_000_000);
