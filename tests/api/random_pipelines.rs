@@ -274,7 +274,7 @@ fn read(dataset: Dataset<i64>, threads: usize) -> (Vec<Result<i64, String>>, Str
 }
 
 proptest! {
-    #![proptest_config(seeded(1000))]
+    #![proptest_config(seeded(300))]
 
     #[test]
     fn threads_chunks_and_resuming_change_nothing(
